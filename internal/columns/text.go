@@ -1,0 +1,39 @@
+package columns
+
+import (
+	"bytes"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+)
+
+// TextBuilder makes a column of strings without nulls. Append a value's bytes
+// to Bytes, in any number of steps, and then call End.
+type TextBuilder struct {
+	Bytes   []byte
+	offsets []int32
+}
+
+// NewTextBuilder makes room for rows values of about width bytes.
+func NewTextBuilder(rows, width int) *TextBuilder {
+	return &TextBuilder{Bytes: make([]byte, 0, rows*width), offsets: make([]int32, 1, rows+1)}
+}
+
+// End closes the current value.
+func (b *TextBuilder) End() { b.offsets = append(b.offsets, int32(len(b.Bytes))) }
+
+// Array returns the values. The builder must not be used again.
+func (b *TextBuilder) Array() *array.String {
+	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(b.offsets)), memory.NewBufferBytes(b.Bytes)}
+	return array.NewStringData(array.NewData(arrow.BinaryTypes.String, len(b.offsets)-1, buffers, nil, 0, 0))
+}
+
+// Repeat returns a column that holds one string in every row.
+func Repeat(value string, rows int) *array.String {
+	b := TextBuilder{Bytes: bytes.Repeat([]byte(value), rows), offsets: make([]int32, rows+1)}
+	for i := range b.offsets {
+		b.offsets[i] = int32(i * len(value))
+	}
+	return b.Array()
+}
