@@ -1,0 +1,32 @@
+# Sourced by interop/run, bench/run and .ci/run. What it installs goes under .tools/, which git ignores.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+tools=$root/.tools
+export PATH=$tools/venv/bin:$tools/bin:$PATH
+export AWS_EC2_METADATA_DISABLED=true
+
+# need PROGRAM...: stop unless each is on the PATH.
+need() {
+	local program
+	for program; do
+		if ! command -v "$program" >/dev/null; then
+			echo "$0: $program is not on the PATH; this needs Go, Python 3.11 or later, a JDK 17 and Maven" >&2
+			exit 1
+		fi
+	done
+}
+
+# install_python FILE: put a requirements file's packages in the shared virtual environment.
+install_python() {
+	need python3
+	[[ -x $tools/venv/bin/pip ]] || python3 -m venv "$tools/venv"
+	"$tools/venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$1"
+}
+
+# build_parka: build this checkout and name the binary in PARKA, unless that names one already.
+build_parka() {
+	[[ -z ${PARKA:-} ]] || return 0
+	need go
+	export PARKA=$tools/bin/parka
+	CGO_ENABLED=0 go build -C "$root" -o "$PARKA" ./cmd/parka
+}
