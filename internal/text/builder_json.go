@@ -1,0 +1,283 @@
+package text
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/schema"
+	"github.com/parkalake/parka/variant"
+)
+
+var errShape = errors.New("it is another kind of value")
+
+// nested is the state of a Builder that reads JSON.
+type nested struct {
+	// members finds the children of a struct, and keys holds those seen in one map.
+	members map[string]int
+	keys    map[string]struct{}
+	// scanner walks JSON that came as text.
+	scanner       Scanner
+	encoder       *variant.Encoder
+	numbersAsText bool
+	notJSON       int
+}
+
+func (b *Builder) addChildren(rows int) {
+	add := func(field schema.Field, path string) { b.children = append(b.children, newBuilder(field, path, rows)) }
+	switch t := b.field.Type; t.Kind {
+	case schema.Variant:
+		b.encoder = new(variant.Encoder)
+		add(schema.Field{Type: schema.Type{Kind: schema.Bytes}}, b.path)
+		add(schema.Field{Type: schema.Type{Kind: schema.Bytes}}, b.path)
+	case schema.Struct:
+		b.members = make(map[string]int, len(t.Fields))
+		for i, field := range t.Fields {
+			b.members[field.Name] = i
+			add(field, JoinPath(b.path, field.Name))
+		}
+	default:
+		b.offsets = make([]int32, 1, rows+1)
+		if t.Kind == schema.Map {
+			b.keys = map[string]struct{}{}
+			add(schema.Field{Type: schema.Type{Kind: schema.String}}, b.path)
+		}
+		add(*t.Elem, b.path)
+	}
+}
+
+// TakeNumbersAsText lets strings, at any depth, hold JSON's numbers and booleans as they are written.
+func (b *Builder) TakeNumbersAsText() {
+	b.numbersAsText = true
+	for _, child := range b.children {
+		child.TakeNumbersAsText()
+	}
+}
+
+// NotJSON counts the texts that a VARIANT holds as strings because they were not JSON.
+func (b *Builder) NotJSON() int { return b.notJSON }
+
+// SyntaxRefusal explains the fault that a Scanner met.
+func SyntaxRefusal(column string, s *Scanner) *errs.InputError {
+	return &errs.InputError{Column: column, Cause: "broken JSON: " + s.Fault(), Remedy: "correct the JSON"}
+}
+
+// RepeatRefusal explains that an object has a key twice.
+func RepeatRefusal(column, key string) *errs.InputError {
+	return &errs.InputError{Column: column, Cause: "the key " + Quote(key) + " appears twice", Remedy: "keep one of them"}
+}
+
+// AppendJSON adds the scanner's next value. JSON's null is SQL null, unless the
+// column is a VARIANT that allows none.
+func (b *Builder) AppendJSON(s *Scanner) *errs.InputError {
+	err := b.appendValue(s)
+	if s.fault != "" {
+		return SyntaxRefusal(b.path, s)
+	}
+	return err
+}
+
+func (b *Builder) appendJSONText(text string) *errs.InputError {
+	s := &b.scanner
+	s.Reset(text)
+	if s.Peek() == '"' {
+		return Refusal(b.path, Quote(text), b.field.Type, errShape)
+	}
+	err := b.appendValue(s)
+	if err == nil && !s.Done() {
+		s.Expected("the end")
+	}
+	if s.fault != "" {
+		return Refusal(b.path, Quote(text), b.field.Type, errors.New("it is not JSON, as "+s.fault))
+	}
+	return err
+}
+
+func (b *Builder) appendValue(s *Scanner) *errs.InputError {
+	switch c, kind := s.Peek(), b.field.Type.Kind; {
+	case kind == schema.Variant && (c != 'n' || !b.field.Nullable):
+		return b.appendVariantJSON(s.Skip())
+	case c == '"':
+		return b.AppendText(s.Text())
+	case c == 'n':
+		s.Literal()
+		return b.AppendNull()
+	case c != '{' && c != '[':
+		return b.appendLiteral(s.Literal())
+	case c == '{' && kind == schema.Struct:
+		return b.appendStruct(s)
+	case c == '{' && kind == schema.Map:
+		return b.appendMap(s)
+	case c == '[' && kind == schema.Array:
+		return b.appendArray(s)
+	case c == '[' && kind == schema.Vector:
+		return b.appendVector(s)
+	case c == '{':
+		return Refusal(b.path, "an object", b.field.Type, errShape)
+	default:
+		return Refusal(b.path, "an array", b.field.Type, errShape)
+	}
+}
+
+func (b *Builder) appendLiteral(literal string) *errs.InputError {
+	reason := errShape
+	switch kind := b.field.Type.Kind; kind {
+	case schema.Int, schema.Long, schema.Float, schema.Double, schema.Decimal, schema.Timestamp, schema.LocalTimestamp:
+		reason = b.appendScalar(literal)
+	case schema.Boolean:
+		if literal == "true" || literal == "false" {
+			reason = b.appendScalar(literal)
+		}
+	case schema.String:
+		if reason = ErrNotText; b.numbersAsText {
+			reason = b.appendString(literal)
+		}
+	}
+	if reason != nil {
+		return Refusal(b.path, strings.ReplaceAll(Quote(literal), `"`, ""), b.field.Type, reason)
+	}
+	b.rows++
+	return nil
+}
+
+func (b *Builder) appendStruct(s *Scanner) *errs.InputError {
+	next := 0
+	for more := s.Enter('}'); more; more = s.Next('}') {
+		key := s.Key()
+		// Members usually come in order, which saves a lookup.
+		if next >= len(b.children) || b.children[next].field.Name != key {
+			var known bool
+			if next, known = b.members[key]; !known {
+				return MemberRefusal(b.path, key)
+			}
+		}
+		member := b.children[next]
+		if member.rows > b.rows {
+			return RepeatRefusal(b.path, key)
+		}
+		if err := member.appendValue(s); err != nil {
+			return err
+		}
+		next++
+	}
+	b.rows++
+	for _, member := range b.children {
+		if member.rows < b.rows {
+			if err := member.AppendNull(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (b *Builder) appendMap(s *Scanner) *errs.InputError {
+	keys, values := b.children[0], b.children[1]
+	clear(b.keys)
+	for more := s.Enter('}'); more; more = s.Next('}') {
+		start := len(keys.values)
+		keys.appendBytes(bytesOf(s.Key()))
+		keys.rows++
+		key := View(keys.values[start:])
+		if _, seen := b.keys[key]; seen {
+			return RepeatRefusal(b.path, key)
+		}
+		b.keys[key] = struct{}{}
+		if err := values.appendValue(s); err != nil {
+			return err
+		}
+	}
+	b.offsets = append(b.offsets, int32(keys.rows))
+	b.rows++
+	return nil
+}
+
+func (b *Builder) appendArray(s *Scanner) *errs.InputError {
+	elements := b.children[0]
+	for more := s.Enter(']'); more; more = s.Next(']') {
+		if err := elements.appendValue(s); err != nil {
+			return err
+		}
+	}
+	b.offsets = append(b.offsets, int32(elements.rows))
+	b.rows++
+	return nil
+}
+
+func (b *Builder) appendVector(s *Scanner) *errs.InputError {
+	t, count := b.field.Type, 0
+	appendElement := b.appendFloat
+	if t.Element == schema.Int8 {
+		appendElement = b.appendInt
+	}
+	for more := s.Enter(']'); more; more = s.Next(']') {
+		count++
+		var element string
+		switch s.Peek() {
+		case 'n':
+			s.Literal()
+			return VectorRefusal(b.path, t, fmt.Sprintf("a null as element %d", count))
+		case '"':
+			element = s.Text()
+		default:
+			element = s.Skip()
+		}
+		if reason := appendElement(element, t.Element.Width()); reason != nil {
+			return Refusal(b.path, fmt.Sprintf("element %d, %s,", count, Quote(element)), t, reason)
+		}
+	}
+	if count != t.Dimension {
+		return VectorRefusal(b.path, t, fmt.Sprintf("length %d", count))
+	}
+	b.rows++
+	return nil
+}
+
+// AppendVariant adds an encoded value to a VARIANT column, unchecked.
+func (b *Builder) AppendVariant(value variant.Value) {
+	for i, part := range [...][]byte{value.Metadata, value.Data} {
+		b.children[i].appendBytes(part)
+		b.children[i].rows++
+	}
+	b.rows++
+}
+
+func (b *Builder) appendVariantJSON(json string) *errs.InputError {
+	value, err := b.encoder.Encode(bytesOf(json))
+	if err != nil {
+		return Refusal(b.path, Quote(json), b.field.Type, err)
+	}
+	b.AppendVariant(value)
+	return nil
+}
+
+// appendVariantText keeps text that is not JSON as a string. JSON that a
+// variant cannot hold, such as an object with a number beyond a double, is refused.
+func (b *Builder) appendVariantText(text string) *errs.InputError {
+	value, err := b.encoder.Encode(bytesOf(text))
+	if err != nil {
+		if err = b.whyNotString(text, err); err != nil {
+			return Refusal(b.path, Quote(text), b.field.Type, err)
+		}
+		value = b.encoder.EncodeString(text)
+		b.notJSON++
+	}
+	b.AppendVariant(value)
+	return nil
+}
+
+func (b *Builder) whyNotString(text string, encoding error) error {
+	s := &b.scanner
+	s.Reset(text)
+	container := s.Peek() == '{' || s.Peek() == '['
+	switch s.Skip(); {
+	case !utf8.ValidString(text):
+		return ErrEncoding
+	case container && s.fault == "" && s.Done():
+		return encoding
+	default:
+		return nil
+	}
+}
