@@ -1,0 +1,96 @@
+"""A table that two engines write, beside the plain map that both must match."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import pyarrow as pa
+from hudi import HudiTable
+from pyspark.sql import SparkSession
+
+from layout import Layout, Row, spell
+from parka_cli import Parka
+from spark_engine import Spark
+
+Engine = Parka | Spark
+META_COLUMNS = ("_hoodie_commit_time", "_hoodie_record_key", "_hoodie_partition_path")
+
+
+class SharedTable:
+    """Each write goes to the engine given and to the map.
+
+    The map keeps no tombstones, so a test that brings a key back below an ordered delete says what it expects.
+    """
+
+    def __init__(self, session: SparkSession, layout: Layout) -> None:
+        self.layout = layout
+        self.parka = Parka(layout)
+        self.spark = Spark(session, layout)
+        self.model: dict[str, Row] = {}
+
+    @property
+    def rows(self) -> list[Row]:
+        return list(self.model.values())
+
+    def identity(self, row: Row) -> str:
+        return spell([row[name] for name in self.layout.identity])
+
+    def wins(self, row: Row) -> bool:
+        """A row replaces the stored one unless its ordering value is smaller."""
+        stored = self.model.get(self.identity(row))
+        return stored is None or self._rank(row) >= self._rank(stored)
+
+    def _rank(self, row: Row) -> list[Any]:
+        return [row[name] for name in self.layout.ordering]
+
+    def expect(self, rows: list[Row]) -> None:
+        """Upsert into the map alone."""
+        for row in rows:
+            if self.wins(row):
+                self.model[self.identity(row)] = dict.fromkeys(self.layout.schema.names) | row
+
+    def upsert(self, engine: Engine, rows: list[Row]) -> None:
+        engine.upsert(rows)
+        self.expect(rows)
+
+    def delete(self, engine: Engine, rows: list[Row]) -> None:
+        engine.delete(rows)
+        for row in rows:
+            self.model.pop(self.identity(row), None)
+
+    def delete_ordered(self, engine: Engine, rows: list[Row]) -> None:
+        engine.delete_ordered(rows)
+        for row in filter(self.wins, rows):
+            self.model.pop(self.identity(row), None)
+
+    def delete_where(self, engine: Engine, where: str, matches: Callable[[Row], bool]) -> None:
+        assert any(map(matches, self.rows)), f"no row has {where}"
+        engine.delete_where(where)
+        self.model = {identity: row for identity, row in self.model.items() if not matches(row)}
+
+    def hudi_rs_scan(self) -> list[Row]:
+        batches = HudiTable(str(self.layout.path)).read()
+        return [row for batch in batches for row in pa.record_batch(batch).to_pylist()]
+
+    def assert_rows(self, reader: str, got: list[Row], want: list[Row] | None = None) -> None:
+        __tracebackhide__ = True
+        have, expected = self.layout.comparable(got), self.layout.comparable(self.rows if want is None else want)
+        if have != expected:
+            extra = [f"  + {line}" for line in Counter(have) - Counter(expected)]
+            missing = [f"  - {line}" for line in Counter(expected) - Counter(have)]
+            lines = sorted(extra + missing, key=lambda line: line[4:])[:20]
+            raise AssertionError(f"{reader} read {len(have)} rows, the map has {len(expected)}:\n" + "\n".join(lines))
+
+    def check(self, hudi_rs: bool = True, read_optimized: bool = False) -> None:
+        """Every reader gives the map's rows, and Parka and Spark give the same meta columns."""
+        ours, theirs = self.parka.scan(read_optimized=read_optimized), self.spark.scan(read_optimized=read_optimized)
+        self.assert_rows("Spark", theirs)
+        self.assert_rows("Parka", ours)
+        if hudi_rs:
+            self.assert_rows("hudi-rs", self.hudi_rs_scan())
+        differences = sorted(meta_columns(ours) ^ meta_columns(theirs), key=lambda columns: columns[1:])
+        assert not differences, f"Parka and Spark differ on meta columns: {differences[:10]}"
+
+
+def meta_columns(rows: list[Row]) -> set[tuple[str, ...]]:
+    return {tuple(row[name] for name in META_COLUMNS) for row in rows}
