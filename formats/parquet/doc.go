@@ -1,0 +1,3 @@
+// Package parquet reads and writes Parquet files as Arrow batches, in the types
+// of package schema.
+package parquet

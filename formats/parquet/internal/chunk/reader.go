@@ -1,0 +1,295 @@
+package chunk
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+	"math"
+	"sync"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/parkalake/parka/formats/parquet/internal/meta"
+	"github.com/parkalake/parka/internal/errs"
+)
+
+const (
+	// step is the most entries that are decoded between two looks at the budget.
+	step = 4096
+	// maxBuffered keeps a batch within Arrow's 32-bit offsets.
+	maxBuffered = math.MaxInt32 - 4<<20
+	// maxReserved bounds what is allocated on the footer's word alone.
+	maxReserved = 48 << 20
+)
+
+var errTooLarge = errs.New(errs.ErrUnsupported, "a row of 2 GiB or more is not supported")
+
+// Reader decodes a chunk. Fill buffers rows and Take hands them over, so that a
+// caller can settle on the number of rows that all of its columns can afford.
+type Reader struct {
+	column   Column
+	pages    pages
+	values   decoder
+	def, rep hybrid
+	// peeked holds repetition levels that were decoded to find where a row ends.
+	peeked, peekBuffer []uint8
+
+	inChunk int64 // entries in pages that are not yet open
+	inPage  int
+
+	entriesPerRow, bytesPerEntry float64
+
+	buffered Rows
+	rows     int // rows begun in buffered
+}
+
+// Readers are pooled for the sake of their page buffers.
+var readers = sync.Pool{New: func() any { return new(Reader) }}
+
+// NewReader starts on a chunk of one or more rows, in a file of the given size.
+func NewReader(file io.ReaderAt, size int64, column Column, chunk *meta.Pages, rows int64) (*Reader, error) {
+	start := chunk.DataOffset
+	if chunk.DictionaryOffset > 0 && (chunk.DictionaryOffset < start || start == 0) {
+		start = chunk.DictionaryOffset
+	}
+	if start < 0 || chunk.CompressedSize < 0 || chunk.CompressedSize > size-start {
+		return nil, corrupt("its %d bytes at %d are outside the file", chunk.CompressedSize, start)
+	}
+	r := readers.Get().(*Reader)
+	r.column, r.inChunk, r.inPage, r.rows, r.peeked = column, chunk.Entries, 0, 0, nil
+	r.pages = pages{
+		file: file, next: start, end: start + chunk.CompressedSize, codec: chunk.Codec,
+		maxSize: max(chunk.Size, readAhead), buffer: r.pages.buffer, expanded: r.pages.expanded,
+	}
+	r.values.reset(column)
+	if err := r.openPage(); err != nil {
+		return nil, err
+	}
+	r.entriesPerRow = float64(chunk.Entries) / float64(rows)
+	if r.bytesPerEntry = float64(column.Width); column.Width == 0 {
+		r.bytesPerEntry = max(float64(chunk.Size)/float64(chunk.Entries), r.values.meanSize()+4)
+	}
+	return r, nil
+}
+
+// Close gives the Reader up. Rows that were taken stay valid.
+func (r *Reader) Close() {
+	r.pages.file, r.buffered = nil, Rows{}
+	readers.Put(r)
+}
+
+// RowBytes estimates the decoded size of a row.
+func (r *Reader) RowBytes() float64 { return r.entriesPerRow * r.bytesPerEntry }
+
+// Done reports whether every entry of the chunk has been taken.
+func (r *Reader) Done() bool { return r.inChunk == 0 && r.inPage == 0 && r.rows == 0 }
+
+// Fill buffers the wanted rows, or fewer if they outgrow budget bytes, and
+// returns how many can be taken. That is at least one.
+func (r *Reader) Fill(want, budget int) (int, error) {
+	r.reserve(want)
+	for r.inPage > 0 || r.inChunk > 0 {
+		if err := r.openPage(); err != nil {
+			return 0, err
+		}
+		b := &r.buffered
+		size := len(b.Data) + 4*len(b.Offsets) + len(b.Def) + len(b.Rep)
+		if size > budget {
+			want = min(want, max(r.rows, 1))
+		}
+		n := min(r.inPage, step, max(budget-size, 1<<20)/(r.values.widest+1)+1)
+		n, err := r.beginRows(n, max(want-r.rows, 0))
+		switch {
+		case err != nil:
+			return 0, err
+		case n == 0:
+			return want, nil
+		case size > maxBuffered:
+			return 0, errTooLarge
+		}
+		if err := r.decode(n); err != nil {
+			return 0, err
+		}
+	}
+	if r.rows < want {
+		return 0, corrupt("it has fewer rows than its row group")
+	}
+	return want, nil
+}
+
+// reserve allocates the buffers of a batch, with room for its nulls to be spread in place.
+func (r *Reader) reserve(rows int) {
+	b := &r.buffered
+	if b.Entries > 0 {
+		return
+	}
+	entries := math.Ceil(float64(rows) * r.entriesPerRow)
+	size := entries * r.bytesPerEntry
+	if r.column.Width == 0 {
+		b.Offsets = make([]int32, 1, int(min(entries, maxReserved/4))+1)
+		size = (size-4*entries)*1.02 + 2*padding
+	}
+	b.Data = make([]byte, 0, int(min(size, maxReserved)))
+}
+
+// beginRows returns how many of the next n entries begin no more than the given rows.
+func (r *Reader) beginRows(n, rows int) (int, error) {
+	if r.column.MaxRep == 0 {
+		n = min(n, rows)
+		r.rows += n
+		return n, nil
+	}
+	if len(r.peeked) == 0 {
+		var err error
+		if r.peekBuffer, err = r.rep.appendBytes(r.peekBuffer[:0], n, r.column.MaxRep); err != nil {
+			return 0, err
+		}
+		r.peeked = r.peekBuffer
+	}
+	if r.rows == 0 && r.peeked[0] != 0 {
+		return 0, corrupt("it begins in the middle of a row")
+	}
+	n, rows = entriesOf(r.peeked[:min(n, len(r.peeked))], rows)
+	r.buffered.Rep, r.peeked = append(r.buffered.Rep, r.peeked[:n]...), r.peeked[n:]
+	r.rows += rows
+	return n, nil
+}
+
+// entriesOf returns the longest start of rep that begins at most limit rows.
+func entriesOf(rep []uint8, limit int) (entries, rows int) {
+	if rows = bytes.Count(rep, []byte{0}); rows <= limit {
+		return len(rep), rows
+	}
+	for range limit + 1 {
+		entries += bytes.IndexByte(rep[entries:], 0) + 1
+	}
+	return entries - 1, limit
+}
+
+func (r *Reader) decode(n int) (err error) {
+	b, highest, values := &r.buffered, r.column.MaxDef, n
+	if highest > 0 && (len(b.Def) > 0 || !r.def.skip(n, highest)) {
+		b.Def = appendRun(b.Def, highest, b.Entries-len(b.Def))
+		if b.Def, err = r.def.appendBytes(b.Def, n, highest); err != nil {
+			return err
+		}
+		values = bytes.Count(b.Def[b.Entries:], []byte{highest})
+	}
+	b.Entries += n
+	r.inPage -= n
+	if err := r.values.decode(&b.Values, values); err != nil {
+		return err
+	}
+	if len(b.Data) > maxBuffered {
+		return errTooLarge
+	}
+	return nil
+}
+
+// Take removes the first rows from the buffer. The caller owns their memory.
+func (r *Reader) Take(rows int) Rows {
+	head, rest := r.buffered, Rows{}
+	if r.rows -= rows; r.rows > 0 {
+		entries := rows
+		if r.column.MaxRep > 0 {
+			entries, _ = entriesOf(head.Rep, rows)
+			head.Rep, rest.Rep = cut(head.Rep, entries)
+		}
+		values := entries
+		if len(head.Def) > 0 {
+			head.Def, rest.Def = cut(head.Def, entries)
+			values = bytes.Count(head.Def, []byte{r.column.MaxDef})
+		}
+		head.Entries, rest.Entries = entries, head.Entries-entries
+		head.Values, rest.Values = head.split(values, r.column.Width)
+	}
+	r.buffered = rest
+	return head
+}
+
+// openPage moves on to a data page that has entries left.
+func (r *Reader) openPage() error {
+	for r.inPage == 0 {
+		header, stored, err := r.pages.read()
+		if err != nil {
+			return err
+		}
+		switch {
+		case header.Type == format.DictionaryPage && header.Dictionary.Valid:
+			if stored, err = r.pages.expand(stored, int(header.Size)); err == nil {
+				err = r.values.setDictionary(header.Dictionary.V, stored)
+			}
+		case header.Type == format.DataPage && header.Data.Valid:
+			err = r.openV1(header.Data.V, stored, int(header.Size))
+		case header.Type == format.DataPageV2 && header.DataV2.Valid:
+			err = r.openV2(header.DataV2.V, stored, int(header.Size))
+		case header.Type != format.IndexPage:
+			err = corrupt("a page of type %d lacks its header", header.Type)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Reader) openV1(header meta.DataPage, stored []byte, size int) error {
+	page, err := r.pages.expand(stored, size)
+	if err != nil {
+		return err
+	}
+	rep, page, err := cutLevels(page, r.column.MaxRep, header.RepEncoding)
+	if err != nil {
+		return err
+	}
+	def, page, err := cutLevels(page, r.column.MaxDef, header.DefEncoding)
+	if err != nil {
+		return err
+	}
+	return r.open(header.Entries, header.Encoding, rep, def, page)
+}
+
+func cutLevels(page []byte, highest uint8, encoding format.Encoding) (levels, rest []byte, err error) {
+	switch {
+	case highest == 0:
+		return nil, page, nil
+	case encoding == format.BitPacked:
+		return nil, nil, errs.New(errs.ErrUnsupported, "BIT_PACKED levels are not supported; rewrite the file with a current tool")
+	case encoding != format.RLE:
+		return nil, nil, corrupt("levels have encoding %d", encoding)
+	}
+	return cutSized(page)
+}
+
+// cutSized splits off the bytes that follow a four-byte length.
+func cutSized(page []byte) (part, rest []byte, err error) {
+	if len(page) < 4 || int64(binary.LittleEndian.Uint32(page)) > int64(len(page)-4) {
+		return nil, nil, errShortPage
+	}
+	end := 4 + int(binary.LittleEndian.Uint32(page))
+	return page[4:end], page[end:], nil
+}
+
+func (r *Reader) openV2(header meta.DataPageV2, stored []byte, size int) (err error) {
+	levels := int(header.RepSize) + int(header.DefSize)
+	if header.RepSize < 0 || header.DefSize < 0 || levels > len(stored) {
+		return errShortPage
+	}
+	page := stored[levels:]
+	if !header.Compressed.Valid || header.Compressed.V {
+		if page, err = r.pages.expand(page, size-levels); err != nil {
+			return err
+		}
+	}
+	return r.open(header.Entries, header.Encoding, stored[:header.RepSize], stored[header.RepSize:levels], page)
+}
+
+func (r *Reader) open(entries int32, encoding format.Encoding, rep, def, values []byte) error {
+	if entries < 0 || int64(entries) > r.inChunk {
+		return corrupt("a page claims %d values, and its column has %d left", entries, r.inChunk)
+	}
+	r.inPage, r.inChunk = int(entries), r.inChunk-int64(entries)
+	r.rep.reset(rep, levelWidth(r.column.MaxRep))
+	r.def.reset(def, levelWidth(r.column.MaxDef))
+	return r.values.open(encoding, values, r.inPage)
+}

@@ -1,0 +1,142 @@
+package parquet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/parkalake/parka/formats/parquet/internal/chunk"
+	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/schema"
+)
+
+const (
+	batchRows  = 64 << 10
+	batchBytes = 32 << 20
+)
+
+// Read streams a row group in batches of at most 65,536 rows and about 32 MiB.
+//
+// The batches have those columns of want that the file has, in want's order, and
+// stay valid for good. They have the types that Schema gives, except that want
+// tells which fixed is a VECTOR, which group is a VARIANT, and the type of a column
+// that Parquet declares all null. Rows in errors count from the start of the file.
+func (f *File) Read(ctx context.Context, group int, want *schema.Schema) iter.Seq2[arrow.RecordBatch, error] {
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		r := groupReader{file: f, group: group}
+		defer r.close()
+		err := r.open(want)
+		for err == nil && r.left > 0 {
+			if err = ctx.Err(); err != nil {
+				break
+			}
+			var batch arrow.RecordBatch
+			if batch, err = r.next(); err == nil && !yield(batch, nil) {
+				return
+			}
+		}
+		if err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+// groupReader reads some columns of one row group.
+type groupReader struct {
+	file  *File
+	group int
+	left  int64
+	planner
+	columns []*column
+	schema  *arrow.Schema
+	chunks  []*chunk.Reader
+	// rowsPerBatch is what the footer's sizes allow. Batches of larger rows end early.
+	rowsPerBatch int64
+}
+
+func (r *groupReader) open(want *schema.Schema) error {
+	f := r.file
+	if r.group < 0 || r.group >= f.RowGroups() {
+		return errs.New(errs.ErrInvalid, "there is no row group %d in a file of %d", r.group, f.RowGroups())
+	}
+	var fields []arrow.Field
+	for _, wanted := range want.Fields {
+		if n := f.columns[wanted.Name]; n != nil {
+			c, err := r.top(n, wanted.Type, f.vectors[n.Name])
+			if err != nil {
+				return err
+			}
+			r.columns, fields = append(r.columns, c), append(fields, c.field.Arrow())
+		}
+	}
+	group := &f.meta.Groups[r.group]
+	if r.schema, r.left = arrow.NewSchema(fields, nil), group.Rows; r.left == 0 {
+		return nil
+	}
+	rowBytes := 1.0
+	for i, leaf := range r.leaves {
+		reader, err := chunk.NewReader(f.r, f.size, leaf.column, &group.Chunks[leaf.index].Pages, group.Rows)
+		if err != nil {
+			return r.inLeaf(i, err)
+		}
+		r.chunks, rowBytes = append(r.chunks, reader), rowBytes+reader.RowBytes()
+	}
+	r.rowsPerBatch = int64(max(1, min(batchRows, batchBytes/rowBytes)))
+	return nil
+}
+
+func (r *groupReader) close() {
+	for _, reader := range r.chunks {
+		reader.Close()
+	}
+}
+
+func (r *groupReader) inLeaf(leaf int, err error) error {
+	return fmt.Errorf("row group %d, column %q: %w", r.group, r.paths[leaf], err)
+}
+
+func (r *groupReader) next() (arrow.RecordBatch, error) {
+	first := r.file.starts[r.group+1] - r.left
+	leaves, rows, err := r.take()
+	if err != nil {
+		return nil, err
+	}
+	arrays := make([]arrow.Array, len(r.columns))
+	for i, c := range r.columns {
+		data, err := c.assemble(c, leaves)
+		if input, ok := errors.AsType[*errs.InputError](err); ok {
+			input.Row += first
+		}
+		if err != nil {
+			return nil, err
+		}
+		if data.Len() != rows {
+			return nil, c.badLevels()
+		}
+		arrays[i] = array.MakeFromData(data)
+	}
+	return array.NewRecordBatch(r.schema, arrays, int64(rows)), nil
+}
+
+// take decodes as many rows as every leaf can afford.
+func (r *groupReader) take() (leaves []chunk.Rows, rows int, err error) {
+	rows = int(min(r.left, r.rowsPerBatch))
+	for i, reader := range r.chunks {
+		budget := min(batchBytes, reader.RowBytes()*float64(r.rowsPerBatch)) + batchBytes/float64(2*len(r.chunks))
+		if rows, err = reader.Fill(rows, int(budget)); err != nil {
+			return nil, 0, r.inLeaf(i, err)
+		}
+	}
+	r.left -= int64(rows)
+	leaves = make([]chunk.Rows, len(r.chunks))
+	for i, reader := range r.chunks {
+		if leaves[i] = reader.Take(rows); r.left == 0 && !reader.Done() {
+			return nil, 0, r.inLeaf(i, corrupt("it has more rows than its row group"))
+		}
+	}
+	return leaves, rows, nil
+}
