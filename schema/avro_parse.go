@@ -166,7 +166,7 @@ func (p *avroParser) define(node avroObject, at avroPlace) (t Type, err error) {
 	}
 	at.namespace, _ = splitName(t.Name)
 	p.named[t.Name] = nil
-	before := p.nodes
+	name, before := t.Name, p.nodes
 	switch node.text("type") {
 	case "record":
 		t.Kind = Struct
@@ -185,7 +185,7 @@ func (p *avroParser) define(node avroObject, at avroPlace) (t Type, err error) {
 	if err == nil {
 		t, err = withLogicalType(t, node, at)
 	}
-	p.named[t.Name] = &namedType{Type: t, nodes: p.nodes - before}
+	p.named[name] = &namedType{Type: t, nodes: p.nodes - before}
 	return t, err
 }
 
