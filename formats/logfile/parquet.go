@@ -1,7 +1,36 @@
 package logfile
 
-import "github.com/parkalake/parka/internal/errs"
+import (
+	"context"
 
-func (b *Block) readParquet([]string, emitter) error {
-	return errs.New(errs.ErrUnsupported, "rows in a Parquet block are not supported")
+	"github.com/parkalake/parka/formats/parquet"
+	"github.com/parkalake/parka/internal/conform"
+)
+
+// readParquet reads content that is a whole Parquet file. The header's schema is
+// the authority on types, since Parquet's can say less.
+func (b *Block) readParquet(columns []string, emit emitter) error {
+	codec, err := codecs.get(b.Header[SchemaText])
+	if err != nil {
+		return err
+	}
+	want := codec.Schema()
+	if columns != nil {
+		want = want.Select(columns...)
+	}
+	file, err := parquet.Open(b.content, b.content.Size())
+	if err != nil {
+		return err
+	}
+	for group := range file.RowGroups() {
+		for batch, err := range file.Read(context.Background(), group, want) {
+			if err == nil {
+				batch, err = conform.Stored(batch, want)
+			}
+			if err != nil || !emit(batch) {
+				return err
+			}
+		}
+	}
+	return nil
 }
