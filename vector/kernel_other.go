@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package vector
+
+func fastKernel[T Element](Metric) kernel[T] { return nil }
