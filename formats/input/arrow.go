@@ -1,0 +1,141 @@
+package input
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/schema"
+)
+
+// arrowFormat reads Arrow IPC.
+type arrowFormat struct {
+	file *file
+	// indexed tells the file format, which has a footer, from the stream.
+	indexed bool
+}
+
+type arrowReader interface {
+	Schema() *arrow.Schema
+	Read() (arrow.RecordBatch, error)
+}
+
+func (f *arrowFormat) open() (reader arrowReader, done func(), err error) {
+	done = func() {}
+	defer errs.Recover(&err, errs.ErrBadInput, "bad message")
+	if f.indexed {
+		source, err := f.file.open()
+		if err != nil {
+			return nil, done, err
+		}
+		done = source.close
+		reader, err = ipc.NewFileReader(source, f.limits()...)
+		return reader, done, err
+	}
+	content, err := f.file.stream()
+	if err != nil {
+		return nil, done, err
+	}
+	done = content.close
+	reader, err = ipc.NewReader(bufio.NewReader(content), f.limits()...)
+	return reader, done, err
+}
+
+// limits keep a damaged length from asking for more memory than the file could fill.
+func (f *arrowFormat) limits() []ipc.Option {
+	const mostMetadata, mostBody = 64 << 20, 4 << 30
+	body := f.file.size
+	if f.file.compression != "" {
+		body = mostBody
+	}
+	return []ipc.Option{ipc.WithMetadataSizeLimit(min(body, mostMetadata)), ipc.WithBodySizeLimit(body)}
+}
+
+// nextBatch returns nil at the end. What it returns is safe to index.
+func nextBatch(reader arrowReader) (batch arrow.RecordBatch, err error) {
+	defer errs.Recover(&err, errs.ErrBadInput, "bad message")
+	// The reader wraps io.EOF where a message is cut short.
+	if batch, err = reader.Read(); err != nil && errors.Unwrap(err) == nil && errors.Is(err, io.EOF) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	batch.Retain()
+	for i, values := range batch.Columns() {
+		if err := array.ValidateFull(values); err != nil {
+			return nil, fmt.Errorf("column %q: %w", batch.ColumnName(i), err)
+		}
+	}
+	return batch, nil
+}
+
+func (f *arrowFormat) survey(context.Context) iter.Seq[task] {
+	return slices.Values([]task{func(_ context.Context, emit func(piece) error) error {
+		reader, done, err := f.open()
+		defer done()
+		if err != nil {
+			return f.file.damaged(err, "Arrow")
+		}
+		found := piece{columns: new(members)}
+		for _, field := range reader.Schema().Fields() {
+			if err := found.columns.addTyped(field.Name, arrowColumn(field)); err != nil {
+				return err
+			}
+		}
+		for found.rows == 0 {
+			batch, err := nextBatch(reader)
+			if err != nil {
+				return f.file.damaged(err, "Arrow")
+			}
+			if batch == nil || batch.NumCols() == 0 {
+				break
+			}
+			found.rows = int(batch.NumRows())
+		}
+		return emit(found)
+	}})
+}
+
+func arrowColumn(field arrow.Field) *typedColumn {
+	column := &typedColumn{onlyNulls: field.Type.ID() == arrow.NULL}
+	column.findElement(field.Type)
+	converted, err := schema.FromArrow(arrow.NewSchema([]arrow.Field{field}, nil))
+	if column.err = err; err == nil {
+		column.Type = converted.Fields[0].Type
+	}
+	return column
+}
+
+func (f *arrowFormat) read(_ context.Context, p *plan) iter.Seq[task] {
+	return func(yield func(task) bool) {
+		reader, done, err := f.open()
+		defer done()
+		for err == nil {
+			var batch arrow.RecordBatch
+			if batch, err = nextBatch(reader); batch == nil {
+				break
+			}
+			for start, step := int64(0), int64(p.batchRows()); start < batch.NumRows(); start += step {
+				if !yield(func(_ context.Context, emit func(piece) error) (err error) {
+					defer errs.Recover(&err, errs.ErrBadInput, f.file.name+": the Arrow data is damaged")
+					return p.emitTyped(batch.NewSlice(start, min(start+step, batch.NumRows())), emit)
+				}) {
+					return
+				}
+			}
+		}
+		if err != nil {
+			yield(failing(f.file.damaged(err, "Arrow")))
+		}
+	}
+}

@@ -1,0 +1,243 @@
+package input
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/text"
+	"github.com/parkalake/parka/schema"
+)
+
+// sights is a set of the things seen in a column.
+type sights uint32
+
+const (
+	seenBoolean sights = 1 << iota
+	seenInteger
+	seenFraction
+	seenNonFinite
+	seenDate
+	seenLocalTime
+	seenZonedTime
+	seenText
+	seenObject
+	seenArray
+	// seenIrregular is an object that no struct can hold.
+	seenIrregular
+
+	// These only qualify the above.
+	seenLiteral // a JSON number or boolean, which is never made text unasked
+	seenLocal   // text that is a number or date in some notation
+	beyondLong
+	beyondDouble
+
+	qualifiers = seenLiteral | seenLocal | beyondLong | beyondDouble
+	numbers    = seenInteger | seenFraction | seenNonFinite
+)
+
+// shape sums up the values of a column, or of a part of one. Shapes of different
+// rows merge in any order to the same type.
+type shape struct {
+	seen sights
+	// before and after are the most digits on each side of a number's point.
+	before, after int
+
+	members members
+	element *shape
+	// objects counts those seen, and entries their keys. lastSeen finds a repeated key.
+	objects, entries, lastSeen int
+
+	// These are for CSV. oddity is the first cell that is text, and twoWays the
+	// first that two notations read differently.
+	words           words
+	values, texts   int
+	oddity, twoWays string
+	ruledOut        notation
+	doubt           *doubt
+
+	// typed is set instead, for a column of a Parquet or Arrow file.
+	typed *typedColumn
+}
+
+// members is the keys of objects or the columns of a file, in order of appearance.
+type members struct {
+	names  []string
+	shapes []*shape
+	index  map[string]int
+}
+
+const maxColumns = 10_000
+
+func tooManyColumns() *errs.InputError {
+	return &errs.InputError{
+		Cause: fmt.Sprintf("there are more columns than the limit of %d", maxColumns), Remedy: "nest values that vary in one VARIANT column",
+	}
+}
+
+func (m *members) find(name string) *shape {
+	if i, ok := m.index[name]; ok {
+		return m.shapes[i]
+	}
+	return nil
+}
+
+func (m *members) add(name string, s *shape) {
+	if m.index == nil {
+		m.index = map[string]int{}
+	}
+	m.index[name] = len(m.names)
+	m.names, m.shapes = append(m.names, name), append(m.shapes, s)
+}
+
+// merge leaves other as it was.
+func (m *members) merge(other *members) {
+	for i, name := range other.names {
+		if m.find(name) == nil {
+			m.add(name, new(shape))
+		}
+		m.find(name).merge(other.shapes[i])
+	}
+}
+
+func (s *shape) merge(other *shape) {
+	s.seen, s.words, s.ruledOut = s.seen|other.seen, s.words|other.words, s.ruledOut|other.ruledOut
+	s.before, s.after = max(s.before, other.before), max(s.after, other.after)
+	s.objects, s.entries = s.objects+other.objects, s.entries+other.entries
+	s.values, s.texts = s.values+other.values, s.texts+other.texts
+	s.oddity, s.twoWays = cmp.Or(s.oddity, other.oddity), cmp.Or(s.twoWays, other.twoWays)
+	s.doubt, s.typed = cmp.Or(s.doubt, other.doubt), cmp.Or(s.typed, other.typed)
+	if s.seen&seenIrregular != 0 {
+		return
+	}
+	if s.members.merge(&other.members); len(s.members.names) > maxMembers {
+		s.seen |= seenIrregular
+	}
+	if other.element != nil {
+		s.element = cmp.Or(s.element, new(shape))
+		s.element.merge(other.element)
+	}
+}
+
+func (s *shape) observeCell(c cell, nulls []string) {
+	value := text.Trim(c.text)
+	if value == "" || slices.Contains(nulls, value) {
+		return
+	}
+	s.values++
+	if s.observeNumber(value) {
+		s.ruledOut |= dateNotations
+		if s.ruledOut&decimalComma == 0 && s.seen&seenFraction != 0 {
+			s.tryNotations(value)
+		}
+		return
+	}
+	if word := wordOf(value, c.quoted); word != 0 && nulls == nil {
+		s.words |= word
+		s.values--
+		return
+	}
+	sight := sightOfText(value, true)
+	s.seen |= sight
+	switch sight {
+	case seenText:
+		if s.texts++; s.oddity == "" {
+			s.oddity = strings.Clone(value[:min(len(value), 100)])
+		}
+		if s.ruledOut != allNotations && s.tryNotations(value) {
+			s.seen |= seenLocal
+		}
+	case seenNonFinite:
+		s.ruledOut |= dateNotations
+	case seenBoolean:
+		s.ruledOut = allNotations
+	default:
+		s.ruledOut |= numberNotations
+	}
+}
+
+// observeNumber reports whether text is a number that is not a code, as 007 and +4930 are.
+func (s *shape) observeNumber(value string) bool {
+	if c := value[0]; c-'0' > 9 && c != '-' && c != '.' {
+		return false
+	}
+	n, ok := text.SplitNumber(value)
+	if !ok || len(n.Whole) > 1 && n.Whole[0] == '0' {
+		return false
+	}
+	before, after := len(n.Whole), len(n.Fraction)
+	if n.Exponent != 0 {
+		before, after = n.Digits()
+	}
+	s.before, s.after = max(s.before, before), max(s.after, after)
+	if n.Integer {
+		s.seen |= seenInteger
+	} else {
+		s.seen |= seenFraction
+	}
+	if before+after > 15 {
+		s.observeWide(n, value)
+	}
+	return true
+}
+
+// observeWide judges a number that may be beyond a long or a double.
+func (s *shape) observeWide(n text.Number, value string) {
+	if n.Integer {
+		if _, err := text.ParseInt(value); err != nil {
+			s.seen |= beyondLong
+		}
+	}
+	// Seventeen digits are what it takes to write a double, so such a number is taken for one.
+	const doubleDigits, safeExponent = 17, 290
+	digits := len(n.Whole) + len(n.Fraction)
+	if n.Whole == "0" {
+		digits = len(strings.TrimLeft(n.Fraction, "0"))
+	}
+	plausible := !n.Integer && digits <= doubleDigits && max(n.Exponent, len(n.Fraction)-n.Exponent) < safeExponent
+	if plausible || s.seen&beyondDouble != 0 {
+		return
+	}
+	if parsed, err := text.ParseFloat(value, 64); err != nil || !n.SpelledBy(parsed, 64) {
+		s.seen |= beyondDouble
+	}
+}
+
+// sightOfText classes a JSON string or, more loosely, a cell that is not a number.
+func sightOfText(value string, isCell bool) sights {
+	if len(value) >= len("2026/1/1") && value[0]-'0' <= 9 {
+		iso := len(value) >= len("2026-01-01") && value[4] == '-' && value[7] == '-' && value[9]-'0' <= 9
+		if iso || isCell && value[4] == '/' {
+			return sightOfMoment(value)
+		}
+		return seenText
+	}
+	switch value {
+	case "NaN", "Infinity", "-Infinity":
+		return seenNonFinite
+	case "nan", "inf", "-inf", "Inf", "-Inf":
+		if isCell {
+			return seenNonFinite
+		}
+	case "true", "false", "True", "False", "TRUE", "FALSE":
+		if isCell {
+			return seenBoolean
+		}
+	}
+	return seenText
+}
+
+func sightOfMoment(value string) sights {
+	switch m, ok := text.SplitMoment(value); {
+	case !ok || m.Nanos%text.NanosIn(schema.Micros) != 0:
+		return seenText
+	case m.HasZone:
+		return seenZonedTime
+	case m.HasTime:
+		return seenLocalTime
+	default:
+		return seenDate
+	}
+}

@@ -1,0 +1,63 @@
+package input
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/parkalake/parka/internal/conform"
+	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/schema"
+)
+
+// typedColumn is a column whose file states its type.
+type typedColumn struct {
+	schema.Type
+	// err says that Hudi has no such type, which matters only if it is to be inferred.
+	err error
+	// onlyNulls means that the type is a stand-in, to which any other is preferred.
+	onlyNulls bool
+	// element is what a vector made of this column would hold.
+	element    schema.Element
+	hasElement bool
+}
+
+var vectorElements = map[arrow.Type]schema.Element{
+	arrow.FLOAT16: schema.Float32, arrow.FLOAT32: schema.Float32, arrow.FLOAT64: schema.Float64, arrow.INT8: schema.Int8,
+}
+
+func (c *typedColumn) findElement(t arrow.DataType) {
+	if extension, ok := t.(arrow.ExtensionType); ok {
+		t = extension.StorageType()
+	}
+	if list, ok := t.(arrow.ListLikeType); ok {
+		c.element, c.hasElement = vectorElements[list.Elem().ID()]
+	}
+}
+
+func (m *members) addTyped(name string, column *typedColumn) error {
+	if m.find(name) != nil {
+		return &errs.InputError{Column: name, Cause: "the file has two columns of this name", Remedy: "rename or drop one"}
+	}
+	m.add(name, &shape{typed: column})
+	return nil
+}
+
+// emitTyped conforms a batch whose columns have the file's names.
+func (p *plan) emitTyped(source arrow.RecordBatch, emit func(piece) error) error {
+	var (
+		fields []arrow.Field
+		arrays []arrow.Array
+	)
+	for i, values := range source.Columns() {
+		if output, wanted := p.outputs[source.ColumnName(i)]; wanted {
+			fields = append(fields, arrow.Field{Name: p.schema.Fields[output].Name, Type: values.DataType(), Nullable: true})
+			arrays = append(arrays, values)
+		}
+	}
+	renamed := array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, source.NumRows())
+	conformed, err := conform.InputNoting(renamed, p.schema, p.noteNotJSON)
+	if err != nil {
+		return err
+	}
+	return emit(piece{rows: int(source.NumRows()), batch: conformed})
+}
