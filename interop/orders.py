@@ -77,6 +77,11 @@ def with_columns(columns: dict[str, pa.DataType]) -> pa.Schema:
     return pa.schema([*SCHEMA, *pa.schema(columns)])
 
 
+def lance_index(kind: str) -> str:
+    """Hudi 1.2.1's global index garbles the rows of a merge-on-read Lance table, its own included."""
+    return "partition" if kind == "mor" else "global"
+
+
 def relay(table: SharedTable, rows: Callable[[range, int], list[Row]], hudi_rs: bool = True) -> None:
     """Pass rows through every path: each engine's base files and logs, rewritten and compacted by the other."""
     table.upsert(table.parka, rows(range(40), 10))

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.functions import expr
 
@@ -29,6 +30,9 @@ def required_options(layout: Layout) -> Options:
     options = {"hoodie.metadata.enable": "false"}
     if layout.index == "global" and layout.partition:
         options["hoodie.index.type"] = "GLOBAL_SIMPLE"
+    if any(pa.types.is_timestamp(layout.schema.field(name).type) for name in layout.partition):
+        # Otherwise Hudi names the folder in microseconds, which it cannot read back.
+        options["hoodie.datasource.write.keygenerator.consistent.logical.timestamp.enabled"] = "true"
     if layout.base_format == "lance":
         options |= LANCE_OPTIONS
     return options

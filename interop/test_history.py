@@ -97,7 +97,7 @@ def test_logs_whose_commits_were_archived(share):
         "hoodie.compact.inline": "true",
         "hoodie.compact.inline.max.delta.commits": "1",
         "hoodie.compaction.strategy": f"{STRATEGIES}.PartitionRegexBasedCompactionStrategy",
-        "hoodie.compaction.include.partition.regex": ".*south",
+        "hoodie.compaction.partition.path.regex": ".*south",
     }
     for ts in range(20, 23):
         rows = orders([1, 3, 5], ts)

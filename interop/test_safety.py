@@ -130,8 +130,8 @@ def test_spark_commits_during_a_parka_write(share, numbers):
 
 def waits_for_a_lock(spark):
     jvm = spark.sparkContext._jvm
-    stacks = jvm.java.util.Arrays.deepToString(jvm.Thread.getAllStackTraces().values().toArray())
-    return "Thread.sleep" in stacks and "LockManager.lock" in stacks
+    stacks = map(jvm.java.util.Arrays.toString, jvm.Thread.getAllStackTraces().values())
+    return any("Thread.sleep" in stack and "LockManager.lock" in stack for stack in stacks)
 
 
 def test_spark_waits_for_parkas_lock(share, spark):

@@ -5,7 +5,7 @@ from functools import partial
 import pyarrow as pa
 import pytest
 
-from orders import relay, with_columns
+from orders import lance_index, relay, with_columns
 from values import random_orders
 
 POINT = pa.struct({"x": pa.float64(), "label": pa.string(), "price": pa.decimal128(9, 3), "day": pa.date32()})
@@ -28,7 +28,7 @@ NESTED = {
     "grid": pa.list_(pa.list_(pa.int32())),
     "point": POINT,
     "points": pa.list_(POINT),
-    "deep": pa.struct({"inner": POINT, "times": pa.list_(pa.timestamp("us", "UTC"))}),
+    "deep": pa.struct({"inner": POINT, "days": pa.list_(pa.date32())}),
 }
 MAPS = {
     "counts": pa.map_(pa.string(), pa.int64()),
@@ -43,9 +43,9 @@ def test_every_type(share, kind):
     relay(share(with_columns(columns), kind=kind), partial(random_orders, columns))
 
 
-def test_local_timestamps(share):
-    columns = {"local": pa.timestamp("us")}
-    # hudi-rs panics on the type.
+def test_local_and_nested_timestamps(share):
+    columns = {"local": pa.timestamp("us"), "visits": pa.list_(pa.struct({"at": pa.timestamp("us", "UTC")}))}
+    # hudi-rs reads neither.
     relay(share(with_columns(columns), partition=()), partial(random_orders, columns), hudi_rs=False)
 
 
@@ -70,7 +70,7 @@ def test_null_list_elements(share, spark):
 def test_lance_base_files(share, kind):
     """Through Hudi 1.2.1 and lance-core 4.0.0, with a stand-in for lance-spark."""
     columns = SCALARS | {name: NESTED[name] for name in ("tags", "grid", "points")}
-    table = share(with_columns(columns), kind=kind, base_format="lance")
+    table = share(with_columns(columns), kind=kind, base_format="lance", index=lance_index(kind))
     relay(table, partial(random_orders, columns))
     assert table.layout.data_files("*.lance")
     assert not table.layout.data_files("*.parquet")

@@ -10,7 +10,7 @@ from lance.file import LanceFileReader
 
 import parka_cli
 from layout import Vector
-from orders import order, relay, with_columns
+from orders import lance_index, order, relay, with_columns
 
 ELEMENTS = {"float": np.float32, "double": np.float64, "int8": np.int8}
 # Two columns have one shape, for which Spark's schema names the type once. 19 is no multiple of a register's width.
@@ -19,10 +19,11 @@ VECTORS = {"parquet": LANCE_VECTORS | {"codes": Vector(7, "int8")}, "lance": LAN
 FOOTER_KEY = b"hoodie.vector.columns"
 
 
-def vector_table(share, base_format, **layout):
+def vector_table(share, base_format, kind="mor", **layout):
     vectors = VECTORS[base_format]
     columns = {name: pa.list_(pa.from_numpy_dtype(ELEMENTS[vector.element])) for name, vector in vectors.items()}
-    return share(with_columns(columns), vectors=vectors, base_format=base_format, **layout)
+    index = lance_index(kind) if base_format == "lance" else "global"
+    return share(with_columns(columns), vectors=vectors, base_format=base_format, kind=kind, index=index, **layout)
 
 
 def draw(rng, vector):
