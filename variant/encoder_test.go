@@ -94,7 +94,7 @@ func TestRefusedJSONLeavesTheEncoderUsable(t *testing.T) {
 
 // Each size passes a width of count, field number or offset.
 func TestArrowReadsLargeContainers(t *testing.T) {
-	for _, size := range []struct{ count, text int }{{1, 0}, {255, 63}, {256, 64}, {257, 300}, {66_000, 1}, {2, 1 << 23}} {
+	for _, size := range []struct{ count, text int }{{1, 0}, {255, 63}, {256, 64}, {257, 300}, {66_000, 1}} {
 		fields, elements := map[string]any{}, []any{}
 		for i := range size.count {
 			fields[fmt.Sprint("field number ", i)] = float64(i)
@@ -111,6 +111,14 @@ func TestArrowReadsLargeContainers(t *testing.T) {
 				t.Fatalf("%+v: %s is %s", size, name, field)
 			}
 		}
+	}
+}
+
+func TestOffsetsOfFourBytes(t *testing.T) {
+	v := must(Of([]any{make([]byte, 1<<24), "last"}))
+	theirs := must(must(arrowvariant.New(v.Metadata, v.Data)).Value().(arrowvariant.ArrayValue).Value(1))
+	if ours, _ := v.Index(1); ours.String() != `"last"` || theirs.Value() != "last" {
+		t.Errorf("got %s, and arrow-go %v", ours, theirs.Value())
 	}
 }
 

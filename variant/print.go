@@ -52,9 +52,9 @@ func (w *walker) appendJSON(dst, data []byte, depth int) (_ []byte, err error) {
 			dst = append(dst, ',')
 		}
 		if c.isObject() {
-			name, ok := w.name(c.id(i))
-			if !ok {
-				return nil, errFieldName
+			name, err := w.fieldName(&c, i)
+			if err != nil {
+				return nil, err
 			}
 			if dst, err = jsontext.AppendQuote(dst, name); err != nil {
 				return nil, errUTF8

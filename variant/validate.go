@@ -21,6 +21,7 @@ var (
 	errDecimal   = malformed("a decimal has more than 38 digits")
 	errTimeOfDay = malformed("a time is not within one day")
 	errNesting   = errs.New(errs.ErrUnsupported, "a variant is nested more than %d deep", MaxDepth)
+	errLongNames = errs.New(errs.ErrUnsupported, "a variant repeats field names to over %d times its size", nameBytesPerByte)
 )
 
 // walker bounds a visit to every part of a value.
@@ -29,10 +30,17 @@ type walker struct {
 	// unvisited counts down the value's bytes. Parts that shared bytes could
 	// otherwise describe an exponential amount of work.
 	unvisited int
+	// nameBytes counts down the names that fields may spell out, since one long
+	// name in many objects would make text of quadratic size.
+	nameBytes int64
 }
 
+// Names may come to 64 MiB, and beyond that to 256 times the size of the value.
+const freeNameBytes, nameBytesPerByte = 64 << 20, 256
+
 func (w *walker) start(v Value) error {
-	if w.unvisited = len(v.Data); !w.read(v.Metadata) {
+	w.unvisited, w.nameBytes = len(v.Data), freeNameBytes+nameBytesPerByte*int64(len(v.Data))
+	if !w.read(v.Metadata) {
 		return errMetadata
 	}
 	return nil
@@ -62,6 +70,17 @@ func (w *walker) enter(c *container, data []byte, depth int) error {
 		return errNesting
 	}
 	return nil
+}
+
+func (w *walker) fieldName(c *container, i int) ([]byte, error) {
+	name, ok := w.name(c.id(i))
+	if !ok {
+		return nil, errFieldName
+	}
+	if w.nameBytes -= int64(len(name)); w.nameBytes < 0 {
+		return nil, errLongNames
+	}
+	return name, nil
 }
 
 // Validate reports the first way in which v breaks the format. The zero Value is valid.
@@ -131,9 +150,9 @@ func (w *walker) validateNames(c *container) error {
 	var previous []byte
 	byUTF8, byUTF16 := true, true
 	for i := range c.count {
-		name, ok := w.name(c.id(i))
-		if !ok {
-			return errFieldName
+		name, err := w.fieldName(c, i)
+		if err != nil {
+			return err
 		}
 		if i > 0 {
 			order := bytes.Compare(previous, name)

@@ -159,6 +159,14 @@ func TestMalformedValues(t *testing.T) {
 	}
 }
 
+func TestASmallValueCannotStandForHugeText(t *testing.T) {
+	v := parse("[" + strings.Repeat(`{"a":0},`, 1000) + "0]")
+	v.Metadata = parse(`{"` + strings.Repeat("a", 1<<20) + `":0}`).Metadata
+	if err := v.Decode(new(any)); !errors.Is(err, errLongNames) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func everyType() map[string]any {
 	return map[string]any{
 		"null": nil, "bool": true, "int": int64(-70000), "single": float32(0.1), "double": 0.1, "text": strings.Repeat("é", 40),
@@ -249,7 +257,7 @@ func TestDamageNeverPanics(t *testing.T) {
 		flipped[bit/8] ^= 1 << (bit % 8)
 		exercise(t, flipped[:split], flipped[split:])
 	}
-	for size := range len(whole) {
+	for size := range whole {
 		cut := Value{Metadata: whole[:min(size, split)], Data: v.Data}
 		if size >= split {
 			cut.Data = whole[split:size]

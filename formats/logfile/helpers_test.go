@@ -46,7 +46,9 @@ func collect[T any](sequence iter.Seq2[T, error]) (all []T, _ error) {
 
 func onlyBlock(file []byte) *Block { return must(collect(blocksOf(file)))[0] }
 
-func contentOf(b *Block) []byte { return must(io.ReadAll(io.NewSectionReader(b.content, 0, b.content.Size()))) }
+func contentOf(b *Block) []byte {
+	return must(io.ReadAll(io.NewSectionReader(b.content, 0, b.content.Size())))
+}
 
 func batchesOf(b *Block) iter.Seq2[arrow.RecordBatch, error] {
 	switch b.Kind {
@@ -83,7 +85,7 @@ func readAll(file []byte) (rows []string, failures []error) {
 }
 
 func fromJSON(s *schema.Schema, rows string) arrow.RecordBatch {
-	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, s.Arrow(), strings.NewReader(rows), array.WithUseNumber())
+	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, s.Arrow(), strings.NewReader(rows))
 	return must(batch, err)
 }
 
