@@ -3,6 +3,9 @@ package parquet
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
+	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +15,7 @@ import (
 	peer "github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
+	"github.com/parkalake/parka/formats/parquet/internal/meta"
 	"github.com/parkalake/parka/internal/testrows"
 	"github.com/parkalake/parka/schema"
 )
@@ -30,13 +34,6 @@ func optional(name string, t schema.Type) schema.Field {
 func of(kind schema.Kind) schema.Type { return schema.Type{Kind: kind} }
 
 func schemaOf(fields ...schema.Field) *schema.Schema { return &schema.Schema{Fields: fields} }
-
-func fromJSON(t testing.TB, s *arrow.Schema, rows string) arrow.RecordBatch {
-	t.Helper()
-	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, s, strings.NewReader(rows), array.WithUseNumber())
-	check(t, err)
-	return batch
-}
 
 func write(t testing.TB, s *schema.Schema, options WriterOptions, batches ...arrow.RecordBatch) []byte {
 	t.Helper()
@@ -124,5 +121,51 @@ func sameRows(t testing.TB, got, want []string) {
 		if got[i] != want[i] {
 			t.Fatalf("row %d:\n got %.2000s\nwant %.2000s", i, got[i], want[i])
 		}
+	}
+}
+
+// editFooter returns the file with a changed footer.
+func editFooter(t testing.TB, data []byte, edit func(*meta.File)) []byte {
+	t.Helper()
+	start := len(data) - trailerSize - int(binary.LittleEndian.Uint32(data[len(data)-trailerSize:]))
+	footer := open(t, data).meta
+	edit(&footer)
+	encoded, err := meta.Encode(&footer)
+	check(t, err)
+	return slices.Concat(data[:start], encoded, binary.LittleEndian.AppendUint32(nil, uint32(len(encoded))), []byte(magic))
+}
+
+// writeJSON writes a file of one column, v.
+func writeJSON(t testing.TB, v schema.Type, values string) []byte {
+	t.Helper()
+	s := schemaOf(optional("v", v))
+	return write(t, s, WriterOptions{}, columnOf(t, v.Arrow(), values))
+}
+
+// columnOf returns a batch of one column, v.
+func columnOf(t testing.TB, dataType arrow.DataType, values string) arrow.RecordBatch {
+	t.Helper()
+	column, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader(values))
+	check(t, err)
+	return batchOf(column)
+}
+
+func batchOf(column arrow.Array) arrow.RecordBatch {
+	s := arrow.NewSchema([]arrow.Field{{Name: "v", Type: column.DataType(), Nullable: true}}, nil)
+	return array.NewRecordBatch(s, []arrow.Array{column}, int64(column.Len()))
+}
+
+func stringsOf(rows int, value func(row int) string) arrow.RecordBatch {
+	b := array.NewStringBuilder(memory.DefaultAllocator)
+	for row := range rows {
+		b.Append(value(row))
+	}
+	return batchOf(b.NewArray())
+}
+
+func wantError(t testing.TB, err, kind error, text string) {
+	t.Helper()
+	if !errors.Is(err, kind) || !strings.Contains(err.Error(), text) {
+		t.Fatalf("got %v, want %v with %q", err, kind, text)
 	}
 }

@@ -120,7 +120,7 @@ func (c *column) finish(t schema.Type, assemble func(*column, []chunk.Rows) (arr
 
 func (p *planner) leaf(c *column, want schema.Type) (*column, error) {
 	p.leaves, p.paths = append(p.leaves, c.node), append(p.paths, c.path)
-	if annotated[*format.NullType](c.node) && c.field.Nullable {
+	if annotated[*format.NullType](c.node) && c.field.Nullable && !c.raw {
 		if want.Kind == 0 || !want.Scalar() {
 			want = schema.Type{Kind: schema.String}
 		}

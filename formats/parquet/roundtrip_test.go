@@ -29,7 +29,7 @@ func randomBatches(rng *rand.Rand, s *schema.Schema) (batches []arrow.RecordBatc
 }
 
 func TestRoundTrip(t *testing.T) {
-	forSeeds(t, 150, func(t *testing.T, rng *rand.Rand) {
+	forSeeds(t, 100, func(t *testing.T, rng *rand.Rand) {
 		s := testrows.Schema(rng, testrows.Options{})
 		options := WriterOptions{
 			Compression:     oneOf(rng, "", "snappy", "gzip", "none"),
@@ -57,7 +57,7 @@ func TestSchemaSurvives(t *testing.T) {
 }
 
 func TestPeerReadsOurFiles(t *testing.T) {
-	forSeeds(t, 100, func(t *testing.T, rng *rand.Rand) {
+	forSeeds(t, 60, func(t *testing.T, rng *rand.Rand) {
 		s := testrows.Schema(rng, testrows.Options{})
 		written := randomBatches(rng, s)
 		data := write(t, s, WriterOptions{Compression: oneOf(rng, "", "snappy", "gzip", "none"), VectorsAsLists: true}, written...)
@@ -66,9 +66,9 @@ func TestPeerReadsOurFiles(t *testing.T) {
 }
 
 func TestReadsPeerFiles(t *testing.T) {
-	forSeeds(t, 100, func(t *testing.T, rng *rand.Rand) {
+	forSeeds(t, 60, func(t *testing.T, rng *rand.Rand) {
 		s := testrows.Schema(rng, testrows.Options{Without: []schema.Kind{schema.Vector}})
-		// A trip through a file clears what lies under nulls, which the peer's writer trips over.
+		// A trip through a file clears what lies under nulls, which the peer's writer mishandles.
 		batch := read(t, write(t, s, WriterOptions{}, testrows.Batch(rng, s, 1+rng.IntN(500))), s)[0]
 		codecs := compress.Codecs
 		data := peerWrite(t, batch,

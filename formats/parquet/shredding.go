@@ -123,6 +123,8 @@ func primitiveWriterOf(n *node) primitiveWriter {
 	switch logical := n.logical().(type) {
 	case nil:
 		return unannotatedWriters[n.column.Type]
+	case *format.NullType:
+		return func(*variant.Builder, []byte) error { return errors.New("a typed_value of the null type has a value") }
 	case *format.StringType:
 		return infallible(func(b *variant.Builder, v []byte) { b.String(string(v)) })
 	case *format.UUIDType:

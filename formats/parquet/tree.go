@@ -78,6 +78,9 @@ func (p *treeParser) addChildren(parent *node, depth int) error {
 	return nil
 }
 
+// maxFixedSize bounds what a single null makes a reader allocate. It is twice the largest VECTOR.
+const maxFixedSize = 16 << 20
+
 var physicalWidths = map[format.Type]int{
 	format.Boolean: 1, format.Int32: 4, format.Int64: 8, format.Int96: 12, format.Float: 4, format.Double: 8, format.ByteArray: 0,
 }
@@ -89,6 +92,9 @@ func (p *treeParser) addLeaf(n *node) error {
 	}
 	if !known {
 		return corrupt("Parquet column %q has type %d and length %d", n.Name, n.Type.V, n.TypeLength.V)
+	}
+	if width > maxFixedSize {
+		return errs.New(errs.ErrUnsupported, "column %q: fixed values of %d bytes are not supported", n.Name, width)
 	}
 	n.index, n.column = len(p.leaves), chunk.Column{Type: n.Type.V, Width: width, MaxDef: n.def, MaxRep: n.rep}
 	p.leaves = append(p.leaves, n)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/parquet-go/parquet-go/variant"
 
@@ -51,10 +52,14 @@ func (c *column) assembleVariants(leaves []chunk.Rows) (arrow.ArrayData, error) 
 	if err != nil {
 		return nil, err
 	}
-	parts := []arrow.ArrayData{stored.Children()[group.child(metadataName)], nil}
-	if s := c.shredding; s.typed < 0 && parts[0].NullN() == 0 && stored.Children()[s.value].NullN() == 0 {
-		parts[1] = stored.Children()[s.value]
-	} else if parts, err = c.rebuildVariants(array.NewStructData(stored), array.NewBinaryData(parts[0]), c.slots(&leaves[c.leaf])); err != nil {
+	metadata, s := stored.Children()[group.child(metadataName)], c.shredding
+	var parts []arrow.ArrayData
+	if s.typed < 0 && metadata.NullN() == 0 && stored.Children()[s.value].NullN() == 0 {
+		parts = []arrow.ArrayData{metadata, stored.Children()[s.value]}
+	} else {
+		parts, err = c.rebuildVariants(array.NewStructData(stored), array.NewBinaryData(metadata), c.slots(&leaves[c.leaf]))
+	}
+	if err != nil {
 		return nil, err
 	}
 	return array.NewData(c.arrowType, stored.Len(), stored.Buffers()[:1], parts, stored.NullN(), 0), nil
@@ -68,7 +73,10 @@ func (c *column) rebuildVariants(groups *array.Struct, metadata *array.Binary, s
 	var r rebuilder
 	for i := range groups.Len() {
 		var dictionary, value []byte
-		if s.defined == nil || s.defined[i>>3]>>(i&7)&1 == 1 {
+		if s.defined == nil || bitutil.BitIsSet(s.defined, i) {
+			if metadata.IsNull(i) {
+				return nil, corrupt("column %q: a variant has no metadata", c.path)
+			}
 			if dictionary, value, err = r.rebuild(c.shredding, groups, i, metadata.Value(i)); err != nil {
 				return nil, corrupt("column %q: shredded variant: %v", c.path, err)
 			}

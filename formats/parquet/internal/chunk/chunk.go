@@ -28,6 +28,9 @@ type Rows struct {
 	Values
 }
 
+// plainDictionary is the name of dictionary encoding in version 1 of the format, as Spark writes it.
+const plainDictionary format.Encoding = 2
+
 // padding is the spare capacity behind every page, so that loops over it may
 // load more bytes than they keep.
 const padding = 64

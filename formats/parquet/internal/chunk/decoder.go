@@ -54,7 +54,7 @@ func (d *decoder) open(encoding format.Encoding, page []byte, limit int) (err er
 	switch {
 	case len(page) == 0: // Every entry is null, or the page is cut short.
 		d.next = func(*decoder, *Values, int) error { return errShortPage }
-	case encoding == format.PlainDictionary || encoding == format.RLEDictionary:
+	case encoding == plainDictionary || encoding == format.RLEDictionary:
 		if page[0] > 32 {
 			return corrupt("dictionary references are %d bits wide", page[0])
 		}
@@ -124,7 +124,7 @@ func (d *decoder) plainBytes(out *Values, n int) error {
 
 func (d *decoder) setDictionary(header meta.DictionaryPage, page []byte) error {
 	count, dictionary := int(header.Entries), &d.dictionary
-	if header.Encoding != format.Plain && header.Encoding != format.PlainDictionary {
+	if header.Encoding != format.Plain && header.Encoding != plainDictionary {
 		return corrupt("a dictionary has encoding %d", header.Encoding)
 	}
 	if count < 0 || count > 8*len(page) || dictionary.Count > 0 {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/parkalake/parka/formats/parquet/internal/codec"
 	"github.com/parkalake/parka/formats/parquet/internal/meta"
 	"github.com/parkalake/parka/internal/errs"
 )
@@ -67,7 +68,8 @@ func NewReader(file io.ReaderAt, size int64, column Column, chunk *meta.Pages, r
 	}
 	r.entriesPerRow = float64(chunk.Entries) / float64(rows)
 	if r.bytesPerEntry = float64(column.Width); column.Width == 0 {
-		r.bytesPerEntry = max(float64(chunk.Size)/float64(chunk.Entries), r.values.meanSize()+4)
+		stored := min(float64(chunk.Size), float64(chunk.CompressedSize)*float64(codec.MaxExpansion(chunk.Codec)))
+		r.bytesPerEntry = max(stored/float64(chunk.Entries), r.values.meanSize()+4)
 	}
 	return r, nil
 }
@@ -93,7 +95,7 @@ func (r *Reader) Fill(want, budget int) (int, error) {
 			return 0, err
 		}
 		b := &r.buffered
-		size := len(b.Data) + 4*len(b.Offsets) + len(b.Def) + len(b.Rep)
+		size := len(b.Data) + (b.Entries-b.Count)*r.column.Width + 4*len(b.Offsets) + len(b.Def) + len(b.Rep)
 		if size > budget {
 			want = min(want, max(r.rows, 1))
 		}

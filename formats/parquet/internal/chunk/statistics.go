@@ -164,7 +164,8 @@ func (b *bounds) successor(start []byte) []byte {
 		switch {
 		case b.content != Text && last < math.MaxUint8:
 			return append(start, byte(last+1))
-		case b.content == Text && last != utf8.RuneError && utf8.ValidRune(last+1):
+		case b.content == Text && last != utf8.RuneError && last < utf8.MaxRune:
+			// A surrogate is spelled as U+FFFD, which is greater still.
 			return utf8.AppendRune(start, last+1)
 		}
 	}

@@ -36,11 +36,11 @@ type Writer struct {
 	plainBytes int  // what ids would take as plain values
 
 	// The open chunk.
-	pieces              [][]byte
-	chunk               meta.Pages
-	nulls               int64
-	bounds              bounds
-	idPages, plainPages int
+	pieces  [][]byte
+	chunk   meta.Pages
+	nulls   int64
+	bounds  bounds
+	idPages int
 }
 
 // buffers is the memory that passes from one Writer to the next.
@@ -74,9 +74,9 @@ func (w *Writer) Close() {
 }
 
 func (w *Writer) startChunk() {
-	w.chunk = meta.Pages{Type: w.column.Type, Codec: w.compressor.Codec}
+	w.chunk = meta.Pages{Type: w.column.Type, Codec: w.compressor.Codec, Encodings: []format.Encoding{format.RLE}}
 	w.bounds = bounds{column: w.column, content: w.bounds.content}
-	w.pieces, w.nulls, w.idPages, w.plainPages = nil, 0, 0, 0
+	w.pieces, w.nulls, w.idPages = nil, 0, 0
 	w.inIDs = w.bounds.content != Opaque && w.column.Type != format.Boolean
 	w.dictionary.reset(w.column.Width)
 	w.startPage()
@@ -104,11 +104,11 @@ func (w *Writer) Append(rows *Rows) error {
 		w.appendPlain(&rows.Values)
 	}
 	if w.inIDs && w.dictionary.outgrown() {
-		if w.idPages > 0 {
-			defer func() { w.inIDs = false }()
-			return w.endPage()
+		err := w.endPage()
+		if w.inIDs { // What the compressor learned from ids says nothing of values.
+			w.inIDs, w.compressor = false, codec.Compressor{Codec: w.compressor.Codec}
 		}
-		w.dropDictionary()
+		return err
 	}
 	if w.entries >= pageEntries || len(w.plain) >= pageBytes {
 		return w.endPage()
@@ -135,6 +135,7 @@ func (w *Writer) endPage() error {
 	}
 	defer w.startPage()
 	idWidth := w.dictionary.idWidth()
+	// The first page shows whether the dictionary saves enough to be worth its own.
 	if w.inIDs && w.idPages == 0 && w.dictionary.plainSize(w.column.Width)+len(w.ids)*idWidth/8 >= w.plainBytes*3/4 {
 		w.dropDictionary()
 	}
@@ -145,20 +146,19 @@ func (w *Writer) endPage() error {
 	data := meta.DataPage{Entries: int32(w.entries), Encoding: format.Plain, DefEncoding: format.RLE, RepEncoding: format.RLE}
 	switch {
 	case w.inIDs:
-		data.Encoding = format.PlainDictionary
+		data.Encoding = plainDictionary
+		w.idPages++
 		a.page = appendHybrid(append(a.page, byte(idWidth)), w.ids, idWidth)
 	case w.column.Type == format.Boolean:
 		a.page = appendBits(a.page, w.plain, 1)
 	default:
 		a.page = append(a.page, w.plain...)
 	}
-	if w.inIDs {
-		w.idPages++
-	} else {
-		w.plainPages++
-	}
 	w.chunk.Entries += int64(w.entries)
-	page, err := w.seal(meta.PageHeader{Type: format.DataPage, Data: thrift.New(data)}, a)
+	if !slices.Contains(w.chunk.Encodings, data.Encoding) { // Without PLAIN, readers trust the dictionary to have every value.
+		w.chunk.Encodings = append(w.chunk.Encodings, data.Encoding)
+	}
+	page, err := w.seal(meta.PageHeader{Type: format.DataPage, Data: thrift.New(data)}, a, &w.compressor)
 	w.pieces = append(w.pieces, page)
 	return err
 }
@@ -179,10 +179,10 @@ func appendLevels(dst []byte, levels []uint8, count int, highest uint8) []byte {
 }
 
 // seal returns the assembled page as it is stored, header and all.
-func (w *Writer) seal(header meta.PageHeader, a *assembly) (_ []byte, err error) {
+func (w *Writer) seal(header meta.PageHeader, a *assembly, compressor *codec.Compressor) (_ []byte, err error) {
 	stored := a.page
-	if w.compressor.Codec != format.Uncompressed {
-		if a.compressed, err = w.compressor.Compress(a.compressed, a.page); err != nil {
+	if compressor.Codec != format.Uncompressed {
+		if a.compressed, err = compressor.Compress(a.compressed, a.page); err != nil {
 			return nil, err
 		}
 		stored = a.compressed
@@ -203,8 +203,8 @@ func (w *Writer) dictionaryPage() ([]byte, error) {
 	defer assemblies.Put(a)
 	w.bounds.add(&w.dictionary.Values)
 	a.page = w.dictionary.appendPlain(a.page[:0], w.column.Width)
-	header := meta.DictionaryPage{Entries: int32(w.dictionary.Count), Encoding: format.PlainDictionary}
-	return w.seal(meta.PageHeader{Type: format.DictionaryPage, Dictionary: thrift.New(header)}, a)
+	header := meta.DictionaryPage{Entries: int32(w.dictionary.Count), Encoding: plainDictionary}
+	return w.seal(meta.PageHeader{Type: format.DictionaryPage, Dictionary: thrift.New(header)}, a, &codec.Compressor{Codec: w.compressor.Codec})
 }
 
 // Flush writes the chunk to out, which stands at offset, and starts on the next.
@@ -214,10 +214,7 @@ func (w *Writer) Flush(out io.Writer, offset int64) (meta.Pages, error) {
 	if err := w.endPage(); err != nil {
 		return meta.Pages{}, err
 	}
-	w.chunk.DataOffset, w.chunk.Encodings = offset, []format.Encoding{format.RLE}
-	if w.plainPages > 0 { // Its absence tells readers that the dictionary has every value.
-		w.chunk.Encodings = append(w.chunk.Encodings, format.Plain)
-	}
+	w.chunk.DataOffset = offset
 	if w.idPages > 0 {
 		page, err := w.dictionaryPage()
 		if err != nil {
@@ -225,7 +222,6 @@ func (w *Writer) Flush(out io.Writer, offset int64) (meta.Pages, error) {
 		}
 		w.pieces = slices.Insert(w.pieces, 0, page)
 		w.chunk.DictionaryOffset, w.chunk.DataOffset = offset, offset+int64(len(page))
-		w.chunk.Encodings = append(w.chunk.Encodings, format.PlainDictionary)
 	}
 	w.chunk.Statistics = w.bounds.statistics(w.nulls)
 	for _, piece := range w.pieces {

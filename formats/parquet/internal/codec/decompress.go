@@ -24,6 +24,8 @@ var errSize = errors.New("its size differs from the size in its header")
 // MaxExpansion returns the most bytes that one compressed byte can stand for.
 func MaxExpansion(codec format.CompressionCodec) int64 {
 	switch codec {
+	case format.Uncompressed:
+		return 1
 	case format.Snappy:
 		return 32
 	case format.Lz4, format.Lz4Raw:

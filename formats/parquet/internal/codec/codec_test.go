@@ -1,0 +1,79 @@
+package codec
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/parquet-go/parquet-go/format"
+	"github.com/pierrec/lz4/v4"
+
+	"github.com/parkalake/parka/internal/errs"
+)
+
+func randomPage(rng *rand.Rand, size, symbols int) []byte {
+	page := make([]byte, size)
+	for i := range page {
+		page[i] = byte(rng.IntN(symbols))
+	}
+	return page
+}
+
+func wantPage(t *testing.T, codec format.CompressionCodec, stored, page []byte) {
+	t.Helper()
+	got := make([]byte, len(page), len(page)+64)
+	if err := Decompress(codec, got, stored); err != nil || !bytes.Equal(got, page) {
+		t.Fatalf("%s page of %d bytes differs: %v", codec, len(page), err)
+	}
+	for _, size := range []int{len(page) - 1, len(page) + 1} {
+		if err := Decompress(codec, got[:size], stored); !errors.Is(err, errs.ErrCorrupt) {
+			t.Fatalf("%s page of %d bytes passed for %d: %v", codec, len(page), size, err)
+		}
+	}
+}
+
+func TestRoundTrip(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	for _, size := range []int{1, tinyPage, minHuffmanBlock, blockSize, blockSize + 1, 3*blockSize + 5000} {
+		for _, symbols := range []int{1, 2, 16, 256} {
+			page := randomPage(rng, size, symbols)
+			wantPage(t, format.Zstd, appendHuffmanFrame(nil, page), page)
+			for _, codec := range []format.CompressionCodec{format.Zstd, format.Snappy, format.Gzip} {
+				stored, err := (&Compressor{Codec: codec}).Compress(nil, page)
+				if err != nil {
+					t.Fatal(err)
+				}
+				wantPage(t, codec, stored, page)
+			}
+		}
+	}
+}
+
+func TestTrialsFollowTheData(t *testing.T) {
+	random := randomPage(rand.New(rand.NewPCG(1, 0)), trialPage, 16)
+	c := Compressor{Codec: format.Zstd}
+	for _, step := range []struct {
+		page        []byte
+		huffmanOnly bool
+	}{{random, true}, {bytes.Repeat(random[:256], trialPage/256), false}, {random, true}} {
+		for range trialEvery {
+			if _, err := c.Compress(nil, step.page); err != nil || c.huffmanOnly != step.huffmanOnly {
+				t.Fatalf("page %d: Huffman only is %t, %v", c.pages, c.huffmanOnly, err)
+			}
+		}
+	}
+}
+
+func TestLZ4WithAndWithoutHadoopFrames(t *testing.T) {
+	page := bytes.Repeat([]byte("parquet "), 100)
+	block := make([]byte, lz4.CompressBlockBound(len(page)))
+	size, err := lz4.CompressBlock(page, block, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	frame := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(len(page))), uint32(size))
+	wantPage(t, format.Lz4, bytes.Repeat(append(frame, block[:size]...), 2), bytes.Repeat(page, 2))
+	wantPage(t, format.Lz4, block[:size], page)
+}
