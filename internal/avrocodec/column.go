@@ -72,12 +72,16 @@ func scaled[T any](s []T, factor float64) []T {
 	return slices.Grow(s, max(0, int(float64(len(s))*(factor-1))))
 }
 
-// doubled makes room for n more. Append alone grows a large slice by only a quarter.
-func doubled(data []byte, n int) []byte {
-	if n <= cap(data)-len(data) {
-		return data
+// extend returns n more bytes of data, for the caller to fill. It doubles the
+// buffer, where append would add only a quarter, and otherwise stores no pointer,
+// which would cost a write barrier for each value.
+func (c *column) extend(n int) []byte {
+	size := len(c.data)
+	if n > cap(c.data)-size {
+		c.data = append(make([]byte, 0, 2*size+n), c.data...)
 	}
-	return slices.Grow(data, max(n, len(data)))
+	c.data = c.data[:size+n]
+	return c.data[size:]
 }
 
 func setBit(bitmap []byte, i int) []byte {
@@ -104,7 +108,7 @@ func (c *column) appendNull() {
 	case opBytes, opEnum, opList:
 		c.offsets = append(c.offsets, c.offsets[len(c.offsets)-1])
 	case opLong, opInt, opFixed, opDecimal:
-		c.data = append(doubled(c.data, int(c.node.nullSize)), make([]byte, c.node.nullSize)...)
+		clear(c.extend(int(c.node.nullSize)))
 	case opStruct:
 		for i := range c.children {
 			c.children[i].appendNull()

@@ -118,8 +118,8 @@ func (e *Encoder) write(dst []byte, sources []source, row int) []byte {
 		}
 		switch s.op {
 		case opBytes:
-			value := s.data[s.offsets[i]:s.offsets[i+1]]
-			dst = append(AppendLong(dst, int64(len(value))), value...)
+			start, end := int(s.offsets[i]), int(s.offsets[i+1])
+			dst = appendPrefix(AppendLong(dst, int64(end-start)), s.data[start:], end-start)
 		case opLong:
 			dst = AppendLong(dst, int64(binary.LittleEndian.Uint64(s.data[8*i:])))
 		case opInt:
@@ -143,6 +143,18 @@ func (e *Encoder) write(dst []byte, sources []source, row int) []byte {
 		}
 	}
 	return dst
+}
+
+// appendPrefix appends src[:n]. For a short value it moves a fixed number of bytes
+// if both sides have them, which takes no call and no branch on the length.
+func appendPrefix(dst, src []byte, n int) []byte {
+	const short = 48
+	if n <= short && len(src) >= short && cap(dst)-len(dst) >= short {
+		moved := [short]byte(src)
+		*(*[short]byte)(dst[len(dst):cap(dst)]) = moved
+		return dst[:len(dst)+n]
+	}
+	return append(dst, src[:n]...)
 }
 
 func (e *Encoder) writeDecimal(dst []byte, s *source, i int) []byte {

@@ -28,7 +28,7 @@ func (d *Decoder) read(columns []column, b []byte, p int) (next int, failed *col
 		case opLong:
 			var n int64
 			n, p = Long(b, p)
-			c.data = binary.LittleEndian.AppendUint64(c.data, uint64(n))
+			binary.LittleEndian.PutUint64(c.extend(8), uint64(n))
 		case opInt:
 			p = c.readInt(b, p)
 		case opFixed:
@@ -57,11 +57,17 @@ func (d *Decoder) grow(size int64) bool {
 }
 
 func (c *column) readBytes(b []byte, p int) int {
-	start, end := Span(b, p)
-	if end >= 0 {
-		c.data = append(doubled(c.data, end-start), b[start:end]...)
-		c.offsets = append(c.offsets, int32(len(c.data)))
+	start, end := p+1, bad
+	if p < len(b) && b[p]&0x81 == 0 {
+		end = start + int(b[p]>>1)
+	} else {
+		start, end = Span(b, p)
 	}
+	if uint(end) > uint(len(b)) {
+		return bad
+	}
+	copy(c.extend(end-start), b[start:end])
+	c.offsets = append(c.offsets, int32(len(c.data)))
 	return end
 }
 
@@ -70,7 +76,7 @@ func (c *column) readInt(b []byte, p int) int {
 	if n != int64(int32(n)) {
 		return bad
 	}
-	c.data = binary.LittleEndian.AppendUint32(c.data, uint32(n))
+	binary.LittleEndian.PutUint32(c.extend(4), uint32(n))
 	return p
 }
 
@@ -79,9 +85,9 @@ func (c *column) readFixed(b []byte, p int) int {
 	case c.size > len(b)-p:
 		return bad
 	case c.size == 8:
-		c.data = binary.LittleEndian.AppendUint64(c.data, binary.LittleEndian.Uint64(b[p:]))
+		*(*[8]byte)(c.extend(8)) = [8]byte(b[p:])
 	default:
-		c.data = append(doubled(c.data, c.size), b[p:p+c.size]...)
+		copy(c.extend(c.size), b[p:])
 	}
 	return p + c.size
 }
@@ -101,11 +107,7 @@ func (c *column) readDecimal(b []byte, p int) int {
 	if c.size == 0 {
 		start, end = Span(b, p)
 	}
-	if end < 0 || end > len(b) {
-		return bad
-	}
-	var ok bool
-	if c.data, ok = appendArrowDecimal(c.data, b[start:end]); !ok {
+	if end < 0 || end > len(b) || !putArrowDecimal(c.extend(decimalWidth), b[start:end]) {
 		return bad
 	}
 	return end

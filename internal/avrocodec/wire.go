@@ -57,20 +57,22 @@ func AppendLong(dst []byte, value int64) []byte {
 	return append(dst, byte(n))
 }
 
-// appendArrowDecimal turns big-endian two's complement into Arrow's 16 bytes.
-func appendArrowDecimal(dst, stored []byte) (_ []byte, ok bool) {
+// putArrowDecimal turns big-endian two's complement into Arrow's 16 bytes.
+func putArrowDecimal(dst, stored []byte) (ok bool) {
 	if len(stored) == 0 {
-		return dst, false
+		return false
 	}
 	sign := uint64(int8(stored[0]) >> 7)
 	high, low := sign, sign
 	for _, c := range stored {
 		if int64(high)>>55 != int64(sign) {
-			return dst, false
+			return false
 		}
 		high, low = high<<8|low>>56, low<<8|uint64(c)
 	}
-	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, low), high), true
+	binary.LittleEndian.PutUint64(dst, low)
+	binary.LittleEndian.PutUint64(dst[8:], high)
+	return true
 }
 
 // appendAvroDecimal is the reverse. Size 0 asks for the fewest bytes, after their length.
