@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/schema"
@@ -57,7 +58,26 @@ func (f *arrowFormat) limits() []ipc.Option {
 	if f.file.compression != "" {
 		body = mostBody
 	}
-	return []ipc.Option{ipc.WithMetadataSizeLimit(min(body, mostMetadata)), ipc.WithBodySizeLimit(body)}
+	return []ipc.Option{
+		ipc.WithMetadataSizeLimit(min(body, mostMetadata)), ipc.WithBodySizeLimit(body),
+		ipc.WithAllocator(boundedAllocator{memory.DefaultAllocator, min(mostBody, 1<<20+f.file.size*bestRatio)}),
+	}
+}
+
+// bestRatio is more than zstd, the best of the codecs, can shrink anything by.
+const bestRatio = 1 << 16
+
+// boundedAllocator panics, which can be recovered from, where the runtime would run out of memory.
+type boundedAllocator struct {
+	memory.Allocator
+	limit int64
+}
+
+func (a boundedAllocator) Allocate(size int) []byte {
+	if int64(size) > a.limit {
+		panic(fmt.Sprintf("a buffer claims %d bytes", size))
+	}
+	return a.Allocator.Allocate(size)
 }
 
 // nextBatch returns nil at the end. What it returns is safe to index.

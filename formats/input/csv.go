@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -20,8 +21,8 @@ type csvFormat struct {
 	layout  layout
 	// headers has a name for each cell of a row, which is empty if the file gives none.
 	headers []string
-	// notations is nil until a survey has found columns that are not written plainly.
-	notations []notation
+	// spellings goes with headers. The survey sets it.
+	spellings []spelling
 }
 
 // indexColumn names an unnamed first column, which is how pandas and R write row labels.
@@ -86,10 +87,11 @@ func (f *csvFormat) survey(context.Context) iter.Seq[task] {
 				if i > 0 && f.headers[i] == "" && text.Trim(c.text) != "" {
 					return placed(unnamedColumn(i), rows, line)
 				}
-				if f.notations != nil && f.notations[i] != 0 {
-					c.text, respelled = f.notations[i].respell(c.text, respelled)
+				if spelling := f.spellings[i]; spelling.notation != 0 {
+					spelling.observe(&shapes[i], c, f.source.options.Null, &respelled)
+				} else {
+					shapes[i].observeCell(c, f.source.options.Null)
 				}
-				shapes[i].observeCell(c, f.source.options.Null)
 			}
 			rows++
 			return nil
@@ -125,15 +127,24 @@ func unnamedColumn(i int) *errs.InputError {
 type csvColumn struct {
 	cell, output int
 	kind         schema.Kind
-	notation     notation
+	spelling
+}
+
+func (f *csvFormat) columns(p *plan) (columns []csvColumn) {
+	for i := range f.headers {
+		if output, wanted := p.outputs[f.nameOf(i)]; wanted {
+			column := csvColumn{cell: i, output: output, kind: p.schema.Fields[output].Type.Kind}
+			if parsed(column.kind) {
+				column.spelling = f.spellings[i]
+			}
+			columns = append(columns, column)
+		}
+	}
+	return columns
 }
 
 func (f *csvFormat) read(_ context.Context, p *plan) iter.Seq[task] {
-	columns, err := f.columns(p)
-	if err != nil {
-		return slices.Values([]task{failing(err)})
-	}
-	nulls := f.nullWords(p)
+	columns, nulls := f.columns(p), f.nullWords(p)
 	return f.file.chunks(f.layout, func(c chunk, emit func(piece) error) error {
 		out := newBatcher(p, c, f.layout.newline, emit)
 		var respelled []byte
@@ -141,19 +152,16 @@ func (f *csvFormat) read(_ context.Context, p *plan) iter.Seq[task] {
 			builders := out.builders()
 			for _, column := range columns {
 				var err *errs.InputError
-				if c := cells[column.cell]; nulls.isNull(c, column.kind) {
-					err = builders[column.output].AppendNull()
-				} else if column.notation == 0 {
-					err = builders[column.output].AppendText(c.text)
-				} else {
-					c.text, respelled = column.notation.respell(c.text, respelled)
-					err = builders[column.output].AppendText(c.text)
+				switch c, builder := cells[column.cell], builders[column.output]; {
+				case nulls.isNull(c, column.kind):
+					err = builder.AppendNull()
+				case column.notation == 0:
+					err = builder.AppendText(c.text)
+				default:
+					err = column.appendLocal(builder, c.text, &respelled)
 				}
 				if err != nil {
-					if !utf8.ValidString(cells[column.cell].text) {
-						err.Remedy = encodingRemedy
-					}
-					return placed(err, out.rows(), line)
+					return refuseCell(err, p.schema.Fields[column.output].Name, cells[column.cell], out.rows(), line)
 				}
 			}
 			return out.endRow(line)
@@ -165,23 +173,18 @@ func (f *csvFormat) read(_ context.Context, p *plan) iter.Seq[task] {
 	})
 }
 
-func (f *csvFormat) columns(p *plan) ([]csvColumn, error) {
-	var columns []csvColumn
-	for i := range f.headers {
-		output, wanted := p.outputs[f.nameOf(i)]
-		if !wanted {
-			continue
+func (s spelling) appendLocal(builder *text.Builder, cell string, buffer *[]byte) *errs.InputError {
+	if s.doubtful {
+		if err := s.doubt(cell); err != nil {
+			return err
 		}
-		column := csvColumn{cell: i, output: output, kind: p.schema.Fields[output].Type.Kind}
-		if parsed(column.kind) {
-			if doubt := f.file.columns.find(f.nameOf(i)).doubt; doubt != nil && slices.Contains(doubt.kinds, column.kind) {
-				return nil, &errs.InputError{Column: f.nameOf(i), Cause: doubt.cause, Remedy: doubt.remedy}
-			}
-			if f.notations != nil {
-				column.notation = f.notations[i]
-			}
-		}
-		columns = append(columns, column)
 	}
-	return columns, nil
+	return builder.AppendText(s.respell(cell, buffer))
+}
+
+func refuseCell(err *errs.InputError, column string, c cell, row int, line int64) error {
+	if err.Column = cmp.Or(err.Column, column); !utf8.ValidString(c.text) {
+		err.Remedy = encodingRemedy
+	}
+	return placed(err, row, line)
 }

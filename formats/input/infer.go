@@ -61,40 +61,42 @@ func (s *Source) survey(ctx context.Context) error {
 	if s.surveyed {
 		return ctx.Err()
 	}
-	var local []*file
-	err := s.surveyFiles(ctx, s.files)
 	for _, f := range s.files {
-		if csv, ok := f.format.(*csvFormat); ok && err == nil && csv.settleNotations() {
+		if csv, ok := f.format.(*csvFormat); ok {
+			csv.spellings = make([]spelling, len(csv.headers))
+		}
+	}
+	if err := s.surveyFiles(ctx, s.files); err != nil {
+		return err
+	}
+	var local []*file
+	for _, f := range s.files {
+		if csv, ok := f.format.(*csvFormat); ok && csv.settleSpellings() {
 			local = append(local, f)
 		}
 	}
-	if err == nil {
-		// The types of local numbers and dates show only once they are respelled.
-		err = s.surveyFiles(ctx, local)
-	}
+	// The types of local numbers and dates show only once they are respelled.
+	err := s.surveyFiles(ctx, local)
 	s.surveyed = err == nil
 	return err
 }
 
 func (s *Source) surveyFiles(ctx context.Context, files []*file) error {
-	earlier := map[*file]members{}
 	for _, f := range files {
-		earlier[f], f.columns, f.empty = f.columns, members{}, true
+		f.columns, f.empty = members{}, true
 	}
 	for p, err := range s.pass(ctx, files, func(ctx context.Context, f *file) iter.Seq[task] { return f.format.survey(ctx) }) {
 		if err != nil {
 			return err
 		}
+		for _, column := range p.columns.shapes {
+			if column.row > 0 {
+				column.row += p.before
+			}
+		}
 		p.file.empty = p.file.empty && p.rows == 0
 		if p.file.columns.merge(p.columns); len(p.file.columns.names) > maxColumns {
 			return piece{file: p.file, err: tooManyColumns()}.locate()
-		}
-	}
-	for f, before := range earlier {
-		for i, name := range before.names {
-			if column := f.columns.find(name); column != nil {
-				column.doubt = before.shapes[i].doubt
-			}
 		}
 	}
 	return nil
@@ -182,7 +184,7 @@ func (s *Source) noteText(name string, column *shape) {
 	switch {
 	case column.resolve().Kind != schema.String:
 	case column.doubt != nil:
-		s.warn(fmt.Sprintf("column %q is read as text, because %s; %s", name, column.doubt.cause, column.doubt.remedy))
+		s.warn(fmt.Sprintf("column %q is read as text, because %v", name, column.doubt))
 	case column.texts > 0 && column.texts*3 <= column.values:
 		s.warn(fmt.Sprintf("column %q is read as text, because of %s such as %s among %d that are not",
 			name, plural(column.texts, "text value"), text.Quote(column.oddity), column.values-column.texts))

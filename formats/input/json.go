@@ -40,8 +40,12 @@ func (f *jsonFormat) survey(context.Context) iter.Seq[task] {
 	return f.file.chunks(f.layout, func(c chunk, emit func(piece) error) error {
 		rows, columns, count := f.rows(c), new(members), 0
 		for ; rows.next(); count++ {
+			known, line := len(columns.shapes), rows.currentLine()
 			if column, err := observeRow(&rows.Scanner, columns, count+1, declarations); err != nil || rows.Fault() != "" {
 				return rows.refuse(err, column, count)
+			}
+			for _, column := range columns.shapes[known:] {
+				column.row, column.line = int64(count+1), line
 			}
 		}
 		if err := rows.refuse(nil, "", count); err != nil {

@@ -88,7 +88,7 @@ func (r *jsonRows) next() bool {
 		return false
 	}
 	if r.Peek() != '{' {
-		r.Expected("a row, which is an object such as {\"id\": 1},")
+		r.Expected("an object")
 		return false
 	}
 	return true

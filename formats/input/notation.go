@@ -1,12 +1,11 @@
 package input
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/parkalake/parka/internal/text"
-	"github.com/parkalake/parka/schema"
 )
 
 // notation is a set of the local ways in which CSV files write numbers and dates.
@@ -28,15 +27,7 @@ var (
 	dateOrders   = map[string]notation{"": dateNotations, "dmy": dayFirst, "mdy": monthFirst}
 )
 
-// respell returns a cell as it is written plainly, in buffer, or else unchanged.
-func (n notation) respell(cell string, buffer []byte) (string, []byte) {
-	buffer, ok := n.appendPlain(buffer[:0], text.Trim(cell))
-	if !ok {
-		return cell, buffer
-	}
-	return text.View(buffer), buffer
-}
-
+// appendPlain appends a cell as package text reads it, if it is in this one notation.
 func (n notation) appendPlain(dst []byte, cell string) ([]byte, bool) {
 	switch n {
 	case decimalPoint:
@@ -95,7 +86,7 @@ func cutDatePart(cell string) (part string, named bool, separator, rest string) 
 	if end := strings.IndexAny(cell, " -/."); part == "" && end >= 3 {
 		month := slices.IndexFunc(months, func(name string) bool { return len(name) >= end && strings.EqualFold(name[:end], cell[:end]) })
 		if month >= 0 {
-			part, named, rest = fmt.Sprint(month+1), true, cell[end:]
+			part, named, rest = strconv.Itoa(month+1), true, cell[end:]
 		}
 	}
 	after := strings.TrimLeft(rest, " -/.,")
@@ -127,85 +118,4 @@ func appendDate(dst []byte, cell string, dayIsFirst bool) ([]byte, bool) {
 	dst = append(dst, cell...)
 	_, ok := text.SplitMoment(text.View(dst))
 	return dst, ok
-}
-
-// doubt says why a column's notation could not be settled.
-type doubt struct {
-	cause, remedy string
-	// kinds are those as which the column cannot be read.
-	kinds []schema.Kind
-}
-
-// settleNotations picks a notation for each column that needs one, by its own
-// cells or else by the other columns'. It reports whether it picked any.
-func (f *csvFormat) settleNotations() bool {
-	options := f.source.options
-	allowed, proven := decimalMarks[options.DecimalMark]|dateOrders[options.DateOrder], notation(0)
-	for _, column := range f.file.columns.shapes {
-		if fits := allowed &^ column.ruledOut; fits&(fits-1) == 0 && !f.mayBeList(fits) {
-			proven |= fits
-		}
-	}
-	notations := make([]notation, len(f.headers))
-	for i := range notations {
-		if column := f.file.columns.find(f.nameOf(i)); column != nil {
-			notations[i], column.doubt = f.settle(column, allowed&^column.ruledOut, proven)
-		}
-	}
-	if slices.Max(notations) != 0 {
-		f.notations = notations
-	}
-	return f.notations != nil
-}
-
-// mayBeList is true of "1,5" in a file that is separated by commas.
-func (f *csvFormat) mayBeList(fits notation) bool {
-	return fits == decimalComma && f.dialect.separator == ',' && f.source.options.DecimalMark == ""
-}
-
-func (f *csvFormat) settle(column *shape, fits, proven notation) (notation, *doubt) {
-	if narrowed := fits & proven; narrowed != 0 {
-		fits = narrowed
-	}
-	switch {
-	case column.seen&seenLocal == 0 && (fits != decimalComma || column.seen&seenFraction == 0):
-		return 0, nil
-	case fits&(fits-1) == 0 && !f.mayBeList(fits):
-		return fits, nil
-	case column.twoWays == "" && !f.mayBeList(fits):
-		return fits & -fits, nil
-	case fits&dateNotations != 0:
-		return 0, &doubt{
-			cause:  fmt.Sprintf("nothing in the file says whether the day or the month is first in %s", text.Quote(column.twoWays)),
-			remedy: "give --date-order dmy or --date-order mdy",
-			kinds:  []schema.Kind{schema.Date, schema.Timestamp, schema.LocalTimestamp},
-		}
-	default:
-		return 0, &doubt{
-			cause:  fmt.Sprintf("nothing in the file says what the comma means in %s", text.Quote(column.oddity)),
-			remedy: "give --decimal-mark , or --decimal-mark .",
-			kinds:  []schema.Kind{schema.Int, schema.Long, schema.Float, schema.Double, schema.Decimal},
-		}
-	}
-}
-
-// tryNotations rules out those in which a cell cannot be read, and reports whether any is left.
-func (s *shape) tryNotations(cell string) bool {
-	var buffers [2][64]byte
-	for _, pair := range [...][2]notation{{decimalPoint, decimalComma}, {dayFirst, monthFirst}} {
-		var readings [2][]byte
-		for i, n := range pair {
-			ok := s.ruledOut&n == 0
-			if ok {
-				readings[i], ok = n.appendPlain(buffers[i][:0], cell)
-			}
-			if !ok {
-				s.ruledOut |= n
-			}
-		}
-		if s.twoWays == "" && s.ruledOut&(pair[0]|pair[1]) == 0 && string(readings[0]) != string(readings[1]) {
-			s.twoWays = strings.Clone(cell)
-		}
-	}
-	return s.ruledOut != allNotations
 }

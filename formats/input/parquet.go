@@ -44,7 +44,9 @@ func (f *parquetFormat) survey(context.Context) iter.Seq[task] {
 		found := piece{rows: int(reader.Rows()), columns: new(members)}
 		for _, field := range columns.Fields {
 			column := &typedColumn{Type: field.Type, onlyNulls: field.Type.Kind == schema.String && onlyNulls(reader, field.Name)}
-			column.findElement(field.Type.Arrow())
+			if column.findElement(field.Type.Arrow()); field.Type.Kind == schema.Array && field.Type.Elem.Type.Kind == schema.Int {
+				column.element, column.hasElement = schema.Int8, holdsInt8(source.SectionReader, field.Name)
+			}
 			if err := found.columns.addTyped(field.Name, column); err != nil {
 				return err
 			}

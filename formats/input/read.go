@@ -112,7 +112,7 @@ func (s *Source) plan(f *file, target *schema.Schema, fields matcher) (*plan, er
 			headersOf[i] = append(headersOf[i], header)
 		} else if !schema.IsMeta(header) && !s.options.IgnoreUnknown {
 			return nil, &errs.InputError{
-				File: f.name, Column: header,
+				File: f.name, Row: f.columns.find(header).row, Line: f.columns.find(header).line, Column: header,
 				Cause:  "the table has no such column",
 				Remedy: "drop it, or rename it to one of " + listNames(target.WithoutMeta().Names()),
 			}

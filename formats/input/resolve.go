@@ -57,7 +57,8 @@ func (s *shape) resolveNumber() schema.Type {
 		return plain(schema.Long)
 	case !whole && s.seen&beyondDouble == 0:
 		return plain(schema.Double)
-	case s.seen&(seenLiteral|seenNonFinite) == seenLiteral && s.before+s.after <= schema.MaxPrecision:
+	// In CSV an over-long integer is more likely a code than a quantity.
+	case s.seen&(seenLiteral|seenFraction) != 0 && s.seen&seenNonFinite == 0 && s.before+s.after <= schema.MaxPrecision:
 		return schema.DecimalOf(schema.MaxPrecision, s.after)
 	default:
 		return plain(schema.String)

@@ -30,7 +30,7 @@ const (
 
 	// These only qualify the above.
 	seenLiteral // a JSON number or boolean, which is never made text unasked
-	seenLocal   // text that is a number or date in some notation
+	seenLocal   // a cell that some notation reads as other than it stands
 	beyondLong
 	beyondDouble
 
@@ -50,13 +50,16 @@ type shape struct {
 	// objects counts those seen, and entries their keys. lastSeen finds a repeated key.
 	objects, entries, lastSeen int
 
+	// row and line are where a JSON column first appears.
+	row, line int64
+
 	// These are for CSV. oddity is the first cell that is text, and twoWays the
 	// first that two notations read differently.
 	words           words
 	values, texts   int
 	oddity, twoWays string
 	ruledOut        notation
-	doubt           *doubt
+	doubt           *errs.InputError
 
 	// typed is set instead, for a column of a Parquet or Arrow file.
 	typed *typedColumn
@@ -108,17 +111,30 @@ func (s *shape) merge(other *shape) {
 	s.objects, s.entries = s.objects+other.objects, s.entries+other.entries
 	s.values, s.texts = s.values+other.values, s.texts+other.texts
 	s.oddity, s.twoWays = cmp.Or(s.oddity, other.oddity), cmp.Or(s.twoWays, other.twoWays)
+	s.row, s.line = cmp.Or(s.row, other.row), cmp.Or(s.line, other.line)
 	s.doubt, s.typed = cmp.Or(s.doubt, other.doubt), cmp.Or(s.typed, other.typed)
 	if s.seen&seenIrregular != 0 {
 		return
 	}
-	if s.members.merge(&other.members); len(s.members.names) > maxMembers {
-		s.seen |= seenIrregular
-	}
+	s.members.merge(&other.members)
 	if other.element != nil {
 		s.element = cmp.Or(s.element, new(shape))
 		s.element.merge(other.element)
 	}
+	if s.size() > maxMembers {
+		s.seen, s.members, s.element = s.seen|seenIrregular, members{}, nil
+	}
+}
+
+// size counts the members at all depths.
+func (s *shape) size() (count int) {
+	if s.element != nil {
+		count = s.element.size()
+	}
+	for _, member := range s.members.shapes {
+		count += 1 + member.size()
+	}
+	return count
 }
 
 func (s *shape) observeCell(c cell, nulls []string) {
@@ -146,8 +162,8 @@ func (s *shape) observeCell(c cell, nulls []string) {
 		if s.texts++; s.oddity == "" {
 			s.oddity = strings.Clone(value[:min(len(value), 100)])
 		}
-		if s.ruledOut != allNotations && s.tryNotations(value) {
-			s.seen |= seenLocal
+		if s.ruledOut != allNotations {
+			s.tryNotations(value)
 		}
 	case seenNonFinite:
 		s.ruledOut |= dateNotations
