@@ -111,8 +111,10 @@ var (
 	number = schema.Type{Kind: schema.Long}
 )
 
-func batchOf(s *schema.Schema, rows string) arrow.RecordBatch {
-	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, s.Arrow(), strings.NewReader(rows), array.WithUseNumber())
+func batchOf(s *schema.Schema, rows string) arrow.RecordBatch { return batchOfArrow(s.Arrow(), rows) }
+
+func batchOfArrow(s *arrow.Schema, rows string) arrow.RecordBatch {
+	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, s, strings.NewReader(rows), array.WithUseNumber())
 	return must(batch, err)
 }
 

@@ -56,21 +56,21 @@ func (n *Node) badInput(cause, remedy string) error {
 
 // Leading returns the first rows that take at most the given bytes, and at least one.
 func (n *Node) Leading(r Range, bytes int) Range {
-	if n.size(r) > bytes {
-		r.Count = max(1, sort.Search(r.Count, func(i int) bool { return n.size(Range{r.Data, r.Start, i + 1}) > bytes }))
+	if n.Size(r) > bytes {
+		r.Count = max(1, sort.Search(r.Count, func(i int) bool { return n.Size(Range{r.Data, r.Start, i + 1}) > bytes }))
 	}
 	return r
 }
 
-// size returns about the bytes that the rows take in pages.
-func (n *Node) size(r Range) int {
+// Size returns about the bytes that the rows take in pages.
+func (n *Node) Size(r Range) int {
 	switch {
 	case n.Shape == List:
-		return 8*r.Count + n.Children[0].size(r.items())
+		return 8*r.Count + n.Children[0].Size(r.items())
 	case n.Shape == Struct:
 		size := 0
 		for i, child := range n.Children {
-			size += child.size(r.Member(i))
+			size += child.Size(r.Member(i))
 		}
 		return size
 	case n.Bits > 0:

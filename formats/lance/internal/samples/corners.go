@@ -35,7 +35,7 @@ func Corners() ([]Sample, error) {
 		}
 		batches := []arrow.RecordBatch{array.NewRecordBatch(s.Arrow(), []arrow.Array{column}, int64(column.Len()))}
 		for _, version := range append(c.versions, "") {
-			for _, pageBytes := range []int{0, 4000} {
+			for _, pageBytes := range []int{0, 6000} {
 				name := fmt.Sprintf("%s_v%s_page%d", c.name, strings.ReplaceAll(version, ".", ""), pageBytes)
 				all = append(all, Sample{name, s, lance.WriterOptions{Version: version, PageBytes: pageBytes}, batches})
 			}
@@ -60,6 +60,7 @@ func corners() []corner {
 		{"null_structs", holder(arrayOf(number)), cycle(9000, "null"), latest},
 		{"sparse_lists", arrayOf(flag), slices.Concat(cycle(9000, "null", "[]"), cycle(3, "[true,null,false]"), cycle(17_000, "[]")), later},
 		{"long_rows", arrayOf(number), []string{"[1]", list(each(9000, strconv.Itoa)...), "null", "[]", list(cycle(5000, "null", "2")...)}, later},
+		{"many_item_pages", arrayOf(holder(arrayOf(text))), cycle(1500, `[{"m":["alder","birch"]},{"m":["cedar"]}]`), []string{"2.0"}},
 		{"many_inner_lists", arrayOf(arrayOf(number)), []string{"[[1]]", list(cycle(34_000, "[]", "null")...), "[[2,3]]"}, later},
 		{"many_flags", flag, cycle(9000, "true", "null", "false", "false"), later},
 		{"long_strings", text, cycle(40, long, "null", `""`, huge), later},

@@ -10,17 +10,29 @@ import (
 	"github.com/parkalake/parka/internal/errs"
 )
 
-// NewWriter returns a writer of a field, whose pages hold about pageBytes.
+// NewWriter returns a writer of a top-level field, whose pages hold about pageBytes.
 func NewWriter(out *container.Output, node *fields.Node, pageBytes int) fields.Writer {
+	return newWriter(out, node, pageBytes)
+}
+
+// writer ends its pages by size, unless it is inside a list: then the outermost
+// list ends all their pages together. The Lance 4 reader that Hudi embeds fails
+// when a page of lists has its items in several pages.
+type writer interface {
+	fields.Writer
+	flush()
+}
+
+func newWriter(out *container.Output, node *fields.Node, pageBytes int) writer {
 	switch node.Shape {
 	case fields.Struct:
 		w := &structWriter{out: out, node: node}
 		for _, child := range node.Children {
-			w.members = append(w.members, NewWriter(out, child, pageBytes))
+			w.members = append(w.members, newWriter(out, child, pageBytes))
 		}
 		return w
 	case fields.List:
-		return &listWriter{out: out, node: node, pageBytes: pageBytes, items: NewWriter(out, node.Children[0], pageBytes)}
+		return &listWriter{out: out, node: node, pageBytes: pageBytes, items: newWriter(out, node.Children[0], pageBytes)}
 	default:
 		return &leafWriter{out: out, node: node, pending: values.NewPending(node.Width(), pageBytes)}
 	}
@@ -29,7 +41,7 @@ func NewWriter(out *container.Output, node *fields.Node, pageBytes int) fields.W
 type structWriter struct {
 	out     *container.Output
 	node    *fields.Node
-	members []fields.Writer
+	members []writer
 	rows    int
 }
 
@@ -50,6 +62,12 @@ func (w *structWriter) Write(rows fields.Range) error {
 	return nil
 }
 
+func (w *structWriter) flush() {
+	for _, member := range w.members {
+		member.flush()
+	}
+}
+
 func (w *structWriter) Close() error {
 	// Lance aborts unless a struct has exactly one page, even of no rows.
 	w.out.Page(w.node.Column, 0, w.rows, wire.Arm(armStruct, nil))
@@ -65,12 +83,13 @@ type listWriter struct {
 	out       *container.Output
 	node      *fields.Node
 	pageBytes int
-	items     fields.Writer
+	items     writer
 
 	// The pending page. Its null adjustment is known only once it is full.
 	ends      []uint64
 	nullRows  []int
 	itemCount int
+	size      int // with the items
 }
 
 func (w *listWriter) Write(rows fields.Range) error {
@@ -82,8 +101,12 @@ func (w *listWriter) Write(rows fields.Range) error {
 	if err != nil {
 		return err
 	}
-	if (len(w.ends)+rows.Count)*endSize > w.pageBytes {
-		w.flush()
+	if w.node.Lists == 0 {
+		size := w.node.Size(rows)
+		if w.size+size > w.pageBytes {
+			w.flush()
+		}
+		w.size += size
 	}
 	for i, null := range nulls {
 		if null {
@@ -108,7 +131,8 @@ func (w *listWriter) flush() {
 	}
 	list := wire.Arm(1, withoutNulls(flatEncoding(8*endSize, 0))).Int(2, adjustment).Int(3, w.itemCount)
 	w.out.Page(w.node.Column, 0, len(w.ends), wire.Arm(armList, list), arrow.GetBytes(w.ends))
-	w.ends, w.nullRows, w.itemCount = w.ends[:0], w.nullRows[:0], 0
+	w.ends, w.nullRows, w.itemCount, w.size = w.ends[:0], w.nullRows[:0], 0, 0
+	w.items.flush()
 }
 
 func (w *listWriter) Close() error {
@@ -131,6 +155,9 @@ func (w *leafWriter) Write(rows fields.Range) error {
 	v, err := w.node.Values(rows, nulls)
 	if err != nil {
 		return err
+	}
+	if w.node.Lists > 0 {
+		return w.pending.Append(v)
 	}
 	flush, direct := w.pending.Admit(v.Size(), 0)
 	if flush {

@@ -100,7 +100,8 @@ func (c *chunker) appendChunk(data []byte, from, to place, sizeWidth int) []byte
 	}
 	size := v.Size()
 	if v.Width == 0 {
-		size = padded(size, lengthWidth)
+		// Lance 4 aborts on fewer than 8 bytes, which is what a chunk without slots would have.
+		size = max(padded(size, lengthWidth), chunkAlignment)
 	}
 	data = values.AppendUint(data, l.len*min(c.streams(), 1), 2)
 	for range c.streams() {
