@@ -92,8 +92,6 @@ func bytesCell(in class, value []byte) cell {
 	return cell{class: in, text: unsafe.String(unsafe.SliceData(value), len(value))}
 }
 
-func (c cell) time() time.Time { return time.Unix(c.n, int64(c.rest[0])) }
-
 // compare returns how c stands to other, or 0 if they cannot be compared.
 func (c cell) compare(other cell) orders {
 	switch {

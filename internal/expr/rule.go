@@ -151,7 +151,8 @@ func (s *set) judge(value cell) outlook {
 	if !value.class.ordered() {
 		return outlook{}
 	}
-	m, found := &s[value.class], false
+	m := &s[value.class]
+	var found bool
 	switch {
 	case value.text != "":
 		_, found = m.texts[value.text]

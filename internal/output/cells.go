@@ -1,6 +1,7 @@
 package output
 
 import (
+	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
@@ -18,6 +19,8 @@ const (
 	ellipsis = "…"
 	// mostWidth is where JSON and bytes are cut, however wide the terminal.
 	mostWidth = 60
+	// mostBytes is where any cell is cut, so that one huge value is not held, nor other rows padded to it.
+	mostBytes = 1024
 	// shownElements are the first of a long vector.
 	shownElements = 3
 )
@@ -32,10 +35,14 @@ func (p *printer) cells(values arrow.Array, f schema.Field) func(row int) string
 	bulky := !f.Type.Scalar() || f.Type.Kind == schema.Bytes || f.Type.Kind == schema.Fixed
 	return func(row int) string {
 		p.scratch = plain(p.scratch[:0], row)
-		if bulky {
-			return strings.Clone(shorten(visible(string(p.scratch))))
+		if len(p.scratch) > mostBytes {
+			p.scratch = append(bytes.ToValidUTF8(p.scratch[:mostBytes], nil), ellipsis...)
 		}
-		return visible(string(p.scratch))
+		cell := visible(string(p.scratch))
+		if bulky {
+			return shorten(cell)
+		}
+		return cell
 	}
 }
 

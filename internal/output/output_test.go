@@ -337,6 +337,13 @@ a\x1b[2J\n\u202e  NULL                         2.0
 	}
 }
 
+func TestTableCutsHugeText(t *testing.T) {
+	got := render("table", Options{}, batchOf(col("s", kind(schema.String), strings.Repeat("東", 1e6))))
+	if len(got) > 3*mostBytes || !strings.HasSuffix(got, "東…\n(1 row)\n") {
+		t.Errorf("%d bytes end in %q", len(got), got[len(got)-20:])
+	}
+}
+
 func TestTableFits(t *testing.T) {
 	for seed := range uint64(200) {
 		_, batch := randomBatch(seed, 5)
