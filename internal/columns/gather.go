@@ -15,38 +15,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
-// Span is a run of rows in one of several sources.
-type Span struct {
-	Source, Start, Len int32
-}
-
-// Selection lists rows to gather, in order. The zero value is empty.
-type Selection struct {
-	Spans []Span
-	Rows  int
-}
-
-// Add appends one row.
-func (s *Selection) Add(source, row int) { s.AddRun(source, row, 1) }
-
-// AddRun appends count rows from start on, joining them to the last span if they follow it.
-func (s *Selection) AddRun(source, start, count int) {
-	if count == 0 {
-		return
-	}
-	s.Rows += count
-	if n := len(s.Spans); n > 0 {
-		if last := &s.Spans[n-1]; last.Source == int32(source) && last.Start+last.Len == int32(start) {
-			last.Len += int32(count)
-			return
-		}
-	}
-	s.Spans = append(s.Spans, Span{int32(source), int32(start), int32(count)})
-}
-
-// Reset empties the selection and keeps its memory.
-func (s *Selection) Reset() { s.Spans, s.Rows = s.Spans[:0], 0 }
-
 // ErrTooLarge means that gathered values outgrow Arrow's 32-bit offsets.
 var ErrTooLarge = errors.New("a column of one batch would exceed 2 GiB")
 

@@ -37,3 +37,13 @@ func Repeat(value string, rows int) *array.String {
 	}
 	return b.Array()
 }
+
+// Strings returns a column of the given values.
+func Strings(values []string) *array.String {
+	b := NewTextBuilder(len(values), 0)
+	for _, value := range values {
+		b.Bytes = append(b.Bytes, value...)
+		b.End()
+	}
+	return b.Array()
+}

@@ -16,6 +16,8 @@ var (
 	ErrConflict = errors.New("conflict with another writer")
 	// ErrNotFound means that there is no such table.
 	ErrNotFound = errors.New("not found")
+	// ErrExists means that a table is already there.
+	ErrExists = errors.New("already exists")
 	// ErrUnsupported means that a named feature cannot be honoured. Use another engine.
 	ErrUnsupported = errors.New("unsupported")
 	// ErrCorrupt means that stored bytes break their format. Retrying will not help.

@@ -19,6 +19,9 @@ func Threads(asked int) int {
 	return runtime.GOMAXPROCS(0)
 }
 
+// Share returns how many threads each of count jobs may use when they run side by side.
+func Share(threads, count int) int { return (Threads(threads) + count - 1) / max(1, count) }
+
 // Each calls work for 0 to count-1 on up to threads goroutines. The first error
 // cancels the context of the other calls, and is returned.
 func Each(ctx context.Context, threads, count int, work func(ctx context.Context, i int) error) error {

@@ -1,0 +1,25 @@
+// Package layout names the fixed files and folders of a table.
+package layout
+
+// Paths that Hudi defines, from the table's root.
+const (
+	Meta       = ".hoodie"
+	Properties = Meta + "/hoodie.properties"
+	Timeline   = Meta + "/timeline"
+	History    = Timeline + "/history"
+	Markers    = Meta + "/.temp"
+	Heartbeats = Meta + "/.heartbeat"
+	// Lock is the file of Hudi's FileSystemBasedLockProvider.
+	Lock = Meta + "/lock"
+)
+
+// PartitionMarker is the file that makes a folder a partition.
+const PartitionMarker = ".hoodie_partition_metadata"
+
+// Paths of Parka's own, which no reader needs.
+const (
+	// Claims holds the files on which live writers keep an OS lock.
+	Claims = Meta + "/.parka"
+	// LockScratch holds files in the making for whoever has the table's lock.
+	LockScratch = Claims + "/scratch"
+)

@@ -1,0 +1,127 @@
+// Package storage is the small interface through which Parka reaches a table's
+// files, with implementations for a local folder and for memory.
+//
+// Paths are relative to the table's root and separated by slashes; "" is the
+// root. Folders exist as far as they hold files. A missing file is an error that
+// matches [fs.ErrNotExist]. Every implementation is safe for concurrent use.
+package storage
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/parkalake/parka/internal/errs"
+)
+
+// Storage holds the files of one table.
+type Storage interface {
+	// Location returns the full name by which other programs know a path.
+	Location(path string) string
+	// Open opens a file for reading. The caller closes it.
+	Open(ctx context.Context, path string) (Reader, error)
+	// Create starts a file, which appears whole on Commit or not at all.
+	Create(ctx context.Context, path string, options CreateOptions) (Writer, error)
+	// List returns what lies directly in a folder, sorted by name. A missing
+	// folder is empty.
+	List(ctx context.Context, folder string) ([]Entry, error)
+	// Delete removes a file, or a folder with all that it holds. A missing one is no error.
+	Delete(ctx context.Context, path string) error
+	// Sync makes it survive a crash that files were committed to these folders or
+	// deleted from them.
+	Sync(ctx context.Context, folders ...string) error
+}
+
+// Claimer is a Storage that can tell at once whether a writer is alive.
+// Writing to a table needs one.
+type Claimer interface {
+	// Claim takes an exclusive hold on path, creating an empty file if there is
+	// none. The hold ends with release or with the process. Release is nil if
+	// somebody else, in this process or another, has the hold.
+	Claim(ctx context.Context, path string) (release func(), err error)
+}
+
+// CreateOptions say how a file is created. The zero value replaces any old file.
+type CreateOptions struct {
+	// IfAbsent makes Commit fail with [fs.ErrExist] if the file exists.
+	IfAbsent bool
+	// Transient says that the content need not survive a crash.
+	Transient bool
+	// Scratch names a folder in which the bytes may wait until Commit, and where
+	// a killed process may leave them. The default is the file's own folder.
+	Scratch string
+}
+
+// Reader is an open file. It allows concurrent reads.
+type Reader interface {
+	io.ReaderAt
+	io.Closer
+	Size() int64
+}
+
+// Writer is a file in the making.
+type Writer interface {
+	io.Writer
+	// Commit makes the content durable and then gives it its name. After an error
+	// the file may or may not exist.
+	Commit() error
+	// Abort drops an uncommitted file. After Commit it does nothing.
+	Abort()
+}
+
+// Entry is a file or folder in a listing.
+type Entry struct {
+	Name     string
+	IsFolder bool
+	Size     int64
+	Modified time.Time
+}
+
+// At returns the storage at a location: a folder, or a file:// URL.
+func At(location string) (Storage, error) {
+	scheme, _, isURL := strings.Cut(location, "://")
+	switch {
+	case location == "":
+		return nil, errs.New(errs.ErrInvalid, "the table's location is empty; give a folder")
+	case !isURL:
+		return NewLocal(location)
+	case scheme != "file":
+		return nil, errs.New(errs.ErrUnsupported, "%s: %s:// storage is not supported; use a local folder", location, scheme)
+	}
+	parsed, err := url.Parse(location)
+	if err != nil || parsed.Host != "" && parsed.Host != "localhost" || strings.ContainsAny(location, "?#") {
+		return nil, errs.New(errs.ErrInvalid, "%s is not of the form file:///absolute/path; give the folder itself", location)
+	}
+	return NewLocal(filepath.FromSlash(parsed.Path))
+}
+
+// ReadFile returns a file's content.
+func ReadFile(ctx context.Context, store Storage, path string) ([]byte, error) {
+	file, err := store.Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content := make([]byte, file.Size())
+	if n, err := file.ReadAt(content, 0); n < len(content) {
+		return nil, fmt.Errorf("read %s: %w", store.Location(path), err)
+	}
+	return content, nil
+}
+
+// WriteFile creates and commits a file with the given content.
+func WriteFile(ctx context.Context, store Storage, path string, content []byte, options CreateOptions) error {
+	file, err := store.Create(ctx, path, options)
+	if err != nil {
+		return err
+	}
+	defer file.Abort()
+	if _, err := file.Write(content); err != nil {
+		return err
+	}
+	return file.Commit()
+}
