@@ -1,0 +1,172 @@
+// Package filegroup works out which files hold a table's current rows.
+//
+// A table is split into partitions, and each of those into file groups. A key
+// lives in one group. A group's current slice is its newest committed base file
+// with the logs of the writes that completed after that file's instant began.
+package filegroup
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/parkalake/parka/storage"
+	"github.com/parkalake/parka/timeline"
+)
+
+// ID names a file group.
+type ID struct {
+	Partition string
+	FileID    string
+}
+
+// Slice is the files that together hold a group's rows.
+type Slice struct {
+	ID
+	// Base is nil in a group that has only logs.
+	Base *File
+	// Logs are in the order in which they are merged.
+	Logs []File
+	// Planned is the pending compaction or clustering that covers the group, if any.
+	Planned *timeline.Instant
+}
+
+// Current returns the current slice of every file group as the timeline has it,
+// sorted by partition and file id. Files of later writes are passed over.
+func Current(ctx context.Context, store storage.Storage, line *timeline.Timeline) ([]Slice, error) {
+	files, err := List(ctx, store)
+	if err != nil {
+		return nil, err
+	}
+	groups := map[ID]*Slice{}
+	for _, file := range files {
+		if file.capturesChanges || !line.Committed(file.Instant) {
+			continue
+		}
+		id := ID{file.Partition, file.FileID}
+		if groups[id] == nil {
+			groups[id] = &Slice{ID: id}
+		}
+		groups[id].add(file)
+	}
+	if err := dropReplaced(ctx, line, groups); err != nil {
+		return nil, err
+	}
+	if err := markPlanned(ctx, line, groups); err != nil {
+		return nil, err
+	}
+	completion := completionTimes(ctx, line)
+	current := make([]Slice, 0, len(groups))
+	for slice := range maps.Values(groups) {
+		if err := slice.settleLogs(completion); err != nil {
+			return nil, err
+		}
+		current = append(current, *slice)
+	}
+	slices.SortFunc(current, func(a, b Slice) int {
+		return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.FileID, b.FileID))
+	})
+	return current, nil
+}
+
+func (s *Slice) add(file File) {
+	if file.IsLog() {
+		s.Logs = append(s.Logs, file)
+	} else if s.Base == nil || file.Compare(*s.Base) > 0 {
+		s.Base = &file
+	}
+}
+
+// settleLogs keeps the logs that belong to the base file, and puts those that a
+// pending compaction will fold before those that will follow its result.
+func (s *Slice) settleLogs(completion func(string) (string, error)) error {
+	slices.SortFunc(s.Logs, File.Compare)
+	var baseStart, planStart string
+	if s.Base != nil {
+		baseStart = s.Base.Instant
+	}
+	if s.Planned != nil && s.Planned.Action == timeline.Compaction {
+		planStart = s.Planned.Time
+	}
+	var beforePlan, afterPlan []File
+	for _, log := range s.Logs {
+		completed := log.Instant
+		if completed < max(baseStart, planStart) {
+			var err error
+			if completed, err = completion(log.Instant); err != nil {
+				return err
+			}
+		}
+		switch {
+		case completed < baseStart:
+		case completed < planStart:
+			beforePlan = append(beforePlan, log)
+		default:
+			afterPlan = append(afterPlan, log)
+		}
+	}
+	s.Logs = append(beforePlan, afterPlan...)
+	return nil
+}
+
+// endOfTime sorts after every instant. Hudi puts a log whose completion time is
+// unknown in the newest slice.
+const endOfTime = "~"
+
+// completionTimes reads history only if an archived instant is asked for.
+func completionTimes(ctx context.Context, line *timeline.Timeline) func(string) (string, error) {
+	archived := sync.OnceValues(func() (map[string]string, error) {
+		history, err := line.History(ctx)
+		times := make(map[string]string, len(history))
+		for _, instant := range history {
+			if instant.Action.WritesData() {
+				times[instant.Time] = instant.CompletionTime
+			}
+		}
+		return times, err
+	})
+	return func(time string) (string, error) {
+		if instant, ok := line.Find(time); ok {
+			return instant.CompletionTime, nil
+		}
+		times, err := archived()
+		return cmp.Or(times[time], endOfTime), err
+	}
+}
+
+func dropReplaced(ctx context.Context, line *timeline.Timeline, groups map[ID]*Slice) error {
+	for _, commit := range line.Commits() {
+		if commit.Action != timeline.ReplaceCommit {
+			continue
+		}
+		metadata, err := line.CommitMetadata(ctx, commit)
+		if err != nil {
+			return err
+		}
+		for partition, fileIDs := range metadata.ReplacedFileIDs {
+			for _, fileID := range fileIDs {
+				delete(groups, ID{partition, fileID})
+			}
+		}
+	}
+	return nil
+}
+
+func markPlanned(ctx context.Context, line *timeline.Timeline, groups map[ID]*Slice) error {
+	for _, pending := range line.Pending() {
+		planned, err := line.PlannedFileIDs(ctx, pending)
+		if err != nil {
+			return err
+		}
+		for partition, fileIDs := range planned {
+			for _, fileID := range fileIDs {
+				if slice := groups[ID{partition, fileID}]; slice != nil {
+					slice.Planned = &pending
+				}
+			}
+		}
+	}
+	return nil
+}

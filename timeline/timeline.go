@@ -1,0 +1,123 @@
+// Package timeline reads the record of the actions taken on a table.
+//
+// An instant goes from requested to inflight to completed. Creating the
+// completed file is the commit point; until then readers ignore its data.
+// A Timeline is immutable and safe for concurrent use.
+package timeline
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/parkalake/parka/internal/layout"
+	"github.com/parkalake/parka/storage"
+)
+
+// Timeline is a table's active instants at one moment.
+type Timeline struct {
+	store    storage.Storage
+	instants []Instant
+	// start is the time before which every write has been archived.
+	start   string
+	records sync.Map // by path; a timeline file never changes
+}
+
+// maxListings bounds the search for a stable listing on a very busy table.
+const maxListings = 8
+
+// Load lists the active timeline of a table of version 8 or later.
+func Load(ctx context.Context, store storage.Storage) (*Timeline, error) {
+	var instants []Instant
+	// A listing is not atomic: it could show a commit and miss an earlier one that
+	// completed while it ran. That one shows as pending, so look again then.
+	for range maxListings {
+		entries, err := store.List(ctx, layout.Timeline)
+		if err != nil {
+			return nil, err
+		}
+		earlier := instants
+		instants = furthestStates(entries)
+		if !slices.ContainsFunc(instants, isPending) || slices.Equal(instants, earlier) {
+			break
+		}
+	}
+	return &Timeline{store: store, instants: instants, start: startOf(instants)}, nil
+}
+
+func isPending(i Instant) bool { return i.State != Completed }
+
+func furthestStates(entries []storage.Entry) []Instant {
+	var instants []Instant
+	for _, entry := range entries {
+		if instant, ok := parseName(entry.Name); ok && !entry.IsFolder {
+			instants = append(instants, instant)
+		}
+	}
+	slices.SortFunc(instants, func(a, b Instant) int {
+		return cmp.Or(compareIdentity(a, b), cmp.Compare(b.State, a.State))
+	})
+	return slices.CompactFunc(instants, func(a, b Instant) bool { return compareIdentity(a, b) == 0 })
+}
+
+// compareIdentity tells instants apart by time, except that a savepoint shares
+// the time of the commit that it saves.
+func compareIdentity(a, b Instant) int {
+	rank := func(i Instant) int {
+		if i.Action == Savepoint {
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(cmp.Compare(a.Time, b.Time), rank(a)-rank(b))
+}
+
+// startOf passes over savepointed commits, which archiving may leave behind.
+func startOf(instants []Instant) string {
+	first := ""
+	for i, instant := range instants {
+		if !instant.Action.WritesData() {
+			continue
+		}
+		if saved := i+1 < len(instants) && instants[i+1].Time == instant.Time; !saved {
+			return instant.Time
+		}
+		first = cmp.Or(first, instant.Time)
+	}
+	return first
+}
+
+// Instants returns the active instants in the order in which they were requested.
+func (t *Timeline) Instants() []Instant { return slices.Clone(t.instants) }
+
+// Pending returns the instants that are not completed, oldest first.
+func (t *Timeline) Pending() []Instant {
+	return slices.DeleteFunc(t.Instants(), func(i Instant) bool { return !isPending(i) })
+}
+
+// Commits returns the completed instants that wrote data, in the order in which they completed.
+func (t *Timeline) Commits() []Instant {
+	commits := slices.DeleteFunc(t.Instants(), func(i Instant) bool { return isPending(i) || !i.Action.WritesData() })
+	slices.SortStableFunc(commits, byCompletion)
+	return commits
+}
+
+func byCompletion(a, b Instant) int { return cmp.Compare(a.CompletionTime, b.CompletionTime) }
+
+// Find returns the active instant, other than a savepoint, that was requested at time.
+func (t *Timeline) Find(time string) (Instant, bool) {
+	if i, ok := slices.BinarySearchFunc(t.instants, Instant{Time: time}, compareIdentity); ok {
+		return t.instants[i], true
+	}
+	return Instant{}, false
+}
+
+// Committed reports whether readers see the files written at time. As in Hudi,
+// a time older than the whole active timeline counts as committed.
+func (t *Timeline) Committed(time string) bool {
+	if instant, ok := t.Find(time); ok {
+		return instant.State == Completed
+	}
+	return time < t.start
+}
