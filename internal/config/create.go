@@ -1,0 +1,143 @@
+package config
+
+import (
+	"cmp"
+	"hash/crc32"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/schema"
+)
+
+// New returns the properties and schema of a table that does not exist yet.
+// It is named after its folder unless the settings name it.
+func New(folder string, settings Settings, columns *schema.Schema) (*Table, *schema.Schema, error) {
+	columns, err := settings.Declare(columns.WithoutMeta())
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := columns.Validate(); err != nil {
+		return nil, nil, err
+	}
+	p := newProperties(folder, settings)
+	if columns.Name == "" {
+		name := avroName(p[KeyName])
+		columns.Name = "hoodie." + name + "." + name + "_record"
+	}
+	p[keyCreateSchema] = columns.Avro()
+	t := interpret(p)
+	if err := checkNew(t, columns); err != nil {
+		return nil, nil, err
+	}
+	return t, columns, nil
+}
+
+func newProperties(folder string, settings Settings) map[string]string {
+	p := map[string]string{
+		KeyName:       avroName(folder),
+		KeyType:       MergeOnRead,
+		KeyVersion:    tableVersion,
+		KeyBaseFormat: "PARQUET",
+		KeyIndex:      globalIndex,
+		// Together these keep any partition value in one folder inside the table.
+		KeyHiveStyle: "true",
+		KeyURLEncode: "true",
+
+		keyTimeZone:     "UTC",
+		keyParkaVersion: parkaVersion,
+
+		"hoodie.table.initial.version":                   tableVersion,
+		"hoodie.table.format":                            "native",
+		"hoodie.timeline.layout.version":                 "2",
+		"hoodie.timeline.path":                           "timeline",
+		"hoodie.timeline.history.path":                   "history",
+		"hoodie.archivelog.folder":                       "history",
+		"hoodie.populate.meta.fields":                    "true",
+		"hoodie.datasource.write.drop.partition.columns": "false",
+	}
+	maps.Copy(p, settings)
+	maps.DeleteFunc(p, func(key, value string) bool {
+		return value == "" || key == KeyVectorColumns || key == KeyVariantColumns || key == keyMetadataEnable
+	})
+	if p[KeyOrdering] != "" {
+		p[KeyMergeMode] = cmp.Or(p[KeyMergeMode], eventTime)
+	}
+	p[KeyMergeMode] = cmp.Or(p[KeyMergeMode], commitTime)
+	p[keyKeyGenerator] = keyGenerator(splitList(p[KeyRecordKey]), splitList(p[KeyPartition]))
+	p["hoodie.table.checksum"] = strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(p[KeyDatabase]+"."+p[KeyName]))), 10)
+	return p
+}
+
+// keyGenerator picks as Spark does, which refuses a table that it would have made otherwise.
+func keyGenerator(key, partition []string) string {
+	switch {
+	case len(partition) == 0:
+		return "NON_PARTITION"
+	case len(key) == 1 && len(partition) == 1:
+		return "SIMPLE"
+	default:
+		return "COMPLEX"
+	}
+}
+
+func avroName(text string) string {
+	name := strings.Map(func(r rune) rune {
+		if isNameRune(r) {
+			return r
+		}
+		return '_'
+	}, text)
+	if !schema.ValidName(name) {
+		name = "_" + name
+	}
+	return name
+}
+
+func checkNew(t *Table, columns *schema.Schema) error {
+	switch {
+	case len(t.Key) == 0:
+		return errs.New(errs.ErrInvalid, "a new table needs a key; name the columns that identify a row")
+	case t.Properties[KeyMergeMode] == eventTime && len(t.Ordering) == 0:
+		return errs.New(errs.ErrInvalid, "%s needs an ordering column; name one", eventTime)
+	}
+	for _, f := range columns.Fields {
+		if strings.HasPrefix(f.Name, "_hoodie_") && (f.Name != DeletedColumn || f.Type.Kind != schema.Boolean) {
+			return errs.New(errs.ErrInvalid, "column %q: Hudi reserves such names, but for a boolean %s; rename it", f.Name, DeletedColumn)
+		}
+	}
+	binary := []schema.Kind{schema.Bytes, schema.Fixed}
+	return cmp.Or(
+		checkRole("key", t.Key, columns, schema.Fixed),
+		checkRole("ordering", splitList(t.Properties[KeyOrdering]), columns, append(binary, schema.Enum)...),
+		checkRole("partition", t.Partition, columns, binary...))
+}
+
+// DeletedColumn is the boolean column by which a row asks for its own deletion.
+const DeletedColumn = "_hoodie_is_deleted"
+
+func checkRole(role string, names []string, columns *schema.Schema, unfit ...schema.Kind) error {
+	for i, name := range names {
+		f, ok := columns.Field(name)
+		switch {
+		case !ok:
+			return missingColumn(role, name, columns)
+		case slices.Contains(names[:i], name):
+			return errs.New(errs.ErrInvalid, "%s column %q is named twice; keep one", role, name)
+		case !f.Type.Scalar() || slices.Contains(unfit, f.Type.Kind):
+			return errs.New(errs.ErrInvalid, "%s column %q has type %s; use a number, text, date or timestamp column", role, name, f.Type)
+		}
+	}
+	return nil
+}
+
+// missingColumn is bad input, since a new table's columns are those of its first rows.
+func missingColumn(role, name string, columns *schema.Schema) error {
+	return &errs.InputError{
+		Column: name,
+		Cause:  "the " + role + " column is missing",
+		Remedy: "add it, or name one of: " + strings.Join(columns.Names(), ", "),
+	}
+}

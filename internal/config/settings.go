@@ -1,0 +1,146 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/parkalake/parka/internal/errs"
+)
+
+// Settings are the properties that a user asks for, under their stored names
+// and in their stored spelling.
+type Settings map[string]string
+
+// Settings that shape the schema, and are not stored beside it.
+const (
+	KeyVectorColumns  = "vector.columns"
+	KeyVariantColumns = "parquet.variant.field.names"
+)
+
+type option struct {
+	// aliases are the names under which Spark and Flink take the same option.
+	aliases []string
+	parse   func(string) (string, error)
+}
+
+var options = map[string]option{
+	KeyName:      {[]string{"hoodie.datasource.write.table.name"}, hudiName},
+	KeyDatabase:  {nil, hudiName},
+	KeyRecordKey: {[]string{"hoodie.datasource.write.recordkey.field"}, list},
+	KeyPartition: {[]string{"hoodie.datasource.write.partitionpath.field"}, list},
+	KeyOrdering:  {[]string{"hoodie.datasource.write.precombine.field", "hoodie.table.precombine.field"}, list},
+	KeyType: {[]string{"hoodie.datasource.write.table.type", "table.type"},
+		oneOf(choice{MergeOnRead, "mor"}, choice{CopyOnWrite, "cow"})},
+	KeyVersion:    {[]string{"hoodie.write.table.version"}, supported(choice{tableVersion})},
+	KeyBaseFormat: {[]string{"hoodie.base.file.format"}, oneOf(choice{"PARQUET"}, choice{"LANCE"})},
+	KeyMergeMode:  {[]string{"hoodie.write.record.merge.mode"}, supported(choice{eventTime}, choice{commitTime})},
+	KeyIndex: {[]string{"hoodie.index.type"},
+		supported(choice{globalIndex, "GLOBAL_SIMPLE", "GLOBAL_BLOOM"}, choice{partitionIndex, "SIMPLE", "BLOOM"})},
+	KeyHiveStyle:       {nil, boolean},
+	KeyURLEncode:       {nil, boolean},
+	KeyAnnotateVariant: {nil, boolean},
+	KeyCompression:     {nil, oneOf(choice{"zstd"}, choice{"snappy"}, choice{"gzip"}, choice{"uncompressed", "none"})},
+	KeyMaxFileSize:     {nil, byteCount},
+	KeySmallFileLimit:  {nil, byteCount},
+	KeyVectorColumns:   {nil, list},
+	KeyVariantColumns:  {nil, list},
+	keyMetadataEnable:  {nil, supported(choice{"false"})},
+}
+
+const keyMetadataEnable = "hoodie.metadata.enable"
+
+// Set adds an option, given under any of its names. An option that Parka does
+// not honour, or one that contradicts an earlier one, is an error.
+func (s Settings) Set(name, value string) error {
+	for key, option := range options {
+		if name != key && !slices.Contains(option.aliases, name) {
+			continue
+		}
+		parsed, err := option.parse(strings.TrimSpace(value))
+		if err != nil {
+			return fmt.Errorf("option %s: %w", name, err)
+		}
+		if earlier, ok := s[key]; ok && earlier != parsed {
+			return errs.New(errs.ErrInvalid, "option %s is given as both %q and %q; keep one", name, earlier, parsed)
+		}
+		s[key] = parsed
+		return nil
+	}
+	return errs.New(errs.ErrInvalid, "option %s is not one that Parka honours; leave it out, or use one of: %s",
+		name, strings.Join(slices.Sorted(maps.Keys(options)), ", "))
+}
+
+// A choice is a value as it is stored, then its other spellings.
+type choice []string
+
+func oneOf(choices ...choice) func(string) (string, error) {
+	return choose(errs.ErrInvalid, "%q is not one of: %s", choices)
+}
+
+// supported is oneOf for an option that has further values in Hudi.
+func supported(choices ...choice) func(string) (string, error) {
+	return choose(errs.ErrUnsupported, "%q is not supported; use: %s", choices)
+}
+
+func choose(kind error, refusal string, choices []choice) func(string) (string, error) {
+	return func(value string) (string, error) {
+		for _, spellings := range choices {
+			if slices.ContainsFunc(spellings, func(s string) bool { return strings.EqualFold(s, value) }) {
+				return spellings[0], nil
+			}
+		}
+		return "", errs.New(kind, refusal, value, strings.Join(slices.Concat(choices...), ", "))
+	}
+}
+
+var boolean = oneOf(choice{"true"}, choice{"false"})
+
+func list(value string) (string, error) { return strings.Join(splitList(value), ","), nil }
+
+func byteCount(value string) (string, error) {
+	n, err := strconv.ParseUint(value, 10, 62)
+	if err != nil {
+		return "", errs.New(errs.ErrInvalid, "%q is not a number of bytes", value)
+	}
+	return strconv.FormatUint(n, 10), nil
+}
+
+func hudiName(value string) (string, error) {
+	if value == "" || strings.ContainsFunc(value, func(r rune) bool { return r != '-' && !isNameRune(r) }) {
+		return "", errs.New(errs.ErrInvalid, "%q is not a name; use letters, digits, _ and -", value)
+	}
+	return value, nil
+}
+
+func isNameRune(r rune) bool {
+	return r == '_' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
+}
+
+// CheckAgrees reports the first setting that an existing table contradicts.
+func (s Settings) CheckAgrees(t *Table) error {
+	stored := maps.Clone(implied)
+	maps.Copy(stored, t.Properties)
+	if t.Properties[keyMetadata] != "" {
+		stored[keyMetadataEnable] = "true"
+	}
+	for _, key := range slices.Sorted(maps.Keys(s)) {
+		if key == KeyVectorColumns || key == KeyVariantColumns || key == KeyIndex && t.Index == "" {
+			continue
+		}
+		if have, _ := options[key].parse(stored[key]); have != s[key] {
+			return errs.New(errs.ErrInvalid, "table %s has %s=%q, not %q; leave the option out, or write to a new table",
+				t.Name, key, stored[key], s[key])
+		}
+	}
+	return nil
+}
+
+// implied are the values of properties that a table need not store.
+var implied = map[string]string{
+	KeyType: CopyOnWrite, KeyBaseFormat: "PARQUET", KeyHiveStyle: "false", KeyURLEncode: "false", KeyAnnotateVariant: "false",
+	KeyCompression: "zstd", keyMetadataEnable: "false",
+	KeyMaxFileSize: strconv.Itoa(defaultMaxFileSize), KeySmallFileLimit: strconv.Itoa(defaultSmallFileLimit),
+}
