@@ -1,0 +1,133 @@
+package commit
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/parkalake/parka/filegroup"
+	"github.com/parkalake/parka/internal/layout"
+	"github.com/parkalake/parka/internal/parallel"
+	"github.com/parkalake/parka/storage"
+	"github.com/parkalake/parka/timeline"
+)
+
+// Output is a data file that a transaction is about to write.
+type Output struct {
+	filegroup.File
+	// Replaces is the base file that this one is a rewrite of, if any.
+	Replaces *filegroup.File
+}
+
+// writeToken is the same for every file, so that a repeated task names its output alike.
+const writeToken = "0-0-0"
+
+// BaseFile names the transaction's base file for a group.
+func (tx *Tx) BaseFile(old filegroup.Slice) Output {
+	file := filegroup.File{Partition: old.Partition, FileID: old.FileID, Instant: tx.Instant.Time, Token: writeToken, Format: tx.Config.BaseFormat}
+	return Output{File: file, Replaces: old.Base}
+}
+
+// LogFile names the transaction's log file for a group.
+func (tx *Tx) LogFile(group filegroup.ID) Output {
+	return Output{File: filegroup.File{Partition: group.Partition, FileID: group.FileID, Instant: tx.Instant.Time, Token: writeToken, LogVersion: 1}}
+}
+
+// smallWritesAtOnce lets the file system fold their syncs together.
+const smallWritesAtOnce = 16
+
+// Announce makes the instant, a marker for each output and its partition durable.
+// It must come before the outputs are written: Spark rolls back only marked files.
+func (tx *Tx) Announce(ctx context.Context, outputs []Output) error {
+	var partitions []string
+	seen := map[string]bool{}
+	for _, output := range outputs {
+		tx.announced = append(tx.announced, output.File)
+		if !seen[output.Partition] {
+			seen[output.Partition], partitions = true, append(partitions, output.Partition)
+			tx.unsynced = append(tx.unsynced, path.Join(markersOf(tx.Instant.Time), output.Partition))
+		}
+	}
+	err := parallel.Each(ctx, smallWritesAtOnce, len(outputs)+len(partitions), func(ctx context.Context, i int) error {
+		if i < len(outputs) {
+			return tx.mark(ctx, outputs[i])
+		}
+		return tx.makePartition(ctx, partitions[i-len(outputs)])
+	})
+	if err == nil {
+		err = tx.Store.Sync(ctx, tx.unsynced...)
+	}
+	tx.unsynced = partitions
+	return err
+}
+
+func (tx *Tx) mark(ctx context.Context, output Output) error {
+	kind := ".marker.CREATE"
+	if output.Replaces != nil {
+		kind = ".marker.MERGE"
+	}
+	marker := path.Join(markersOf(tx.Instant.Time), output.Path()+kind)
+	return storage.WriteFile(ctx, tx.Store, marker, nil, storage.CreateOptions{Scratch: scratchOf(tx.Instant.Time)})
+}
+
+func (tx *Tx) makePartition(ctx context.Context, partition string) error {
+	marker := path.Join(partition, layout.PartitionMarker)
+	if _, err := storage.ReadFile(ctx, tx.Store, marker); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	depth := 0
+	if partition != "" {
+		depth = strings.Count(partition, "/") + 1
+	}
+	content := fmt.Appendf(nil, "#partition metadata\ncommitTime=%s\npartitionDepth=%d\n", tx.Instant.Time, depth)
+	err := storage.WriteFile(ctx, tx.Store, marker, content, storage.CreateOptions{IfAbsent: true, Scratch: scratchOf(tx.Instant.Time)})
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
+}
+
+const writeBuffer = 256 << 10
+
+// Write makes an announced output from what fill writes, and returns the start of
+// its entry in the commit. The file appears whole or not at all. Several
+// goroutines may call Write.
+func (tx *Tx) Write(ctx context.Context, output Output, fill func(io.Writer) error) (timeline.WriteStat, error) {
+	stat := timeline.WriteStat{
+		FileID: output.FileID, Path: output.Path(), Partition: output.Partition, PrevCommit: "null", LogVersion: int32(output.LogVersion),
+	}
+	if output.IsLog() {
+		stat.PrevCommit = output.Instant
+	} else if output.Replaces != nil {
+		stat.PrevCommit, stat.PrevBaseFile = output.Replaces.Instant, output.Replaces.Name()
+	}
+	file, err := tx.Store.Create(ctx, output.Path(), storage.CreateOptions{IfAbsent: true, Scratch: scratchOf(tx.Instant.Time)})
+	if err != nil {
+		return stat, err
+	}
+	defer file.Abort()
+	buffered := bufio.NewWriterSize(counter{file, &stat.Size}, writeBuffer)
+	if err := fill(buffered); err != nil {
+		return stat, err
+	}
+	if err := buffered.Flush(); err != nil {
+		return stat, err
+	}
+	return stat, file.Commit()
+}
+
+type counter struct {
+	io.Writer
+	bytes *int64
+}
+
+func (c counter) Write(p []byte) (int, error) {
+	n, err := c.Writer.Write(p)
+	*c.bytes += int64(n)
+	return n, err
+}

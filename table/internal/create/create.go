@@ -1,0 +1,97 @@
+// Package create makes a new table, and holds a caller's definition against an existing one.
+package create
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/parkalake/parka/internal/basefile"
+	"github.com/parkalake/parka/internal/config"
+	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/layout"
+	"github.com/parkalake/parka/internal/sliceio"
+	"github.com/parkalake/parka/schema"
+	"github.com/parkalake/parka/storage"
+)
+
+// Definition is what a caller has asked for.
+type Definition struct {
+	// Folder names the table, unless Settings does.
+	Folder   string
+	Settings config.Settings
+	// Schema binds an existing table too, and Default is only for a new one.
+	// Either may be nil.
+	Schema, Default *schema.Schema
+}
+
+// Draft returns the table that Store would make, and touches nothing. Without a
+// schema of its own it asks infer, if that is not nil.
+func (d Definition) Draft(store storage.Storage, infer func() (*schema.Schema, error)) (t *sliceio.Table, err error) {
+	columns := cmp.Or(d.Schema, d.Default)
+	if columns == nil && infer != nil {
+		if columns, err = infer(); err != nil {
+			return nil, err
+		}
+	}
+	if columns == nil {
+		return nil, errs.New(errs.ErrInvalid, "a new table at %s needs a schema; give one, or rows to take it from", store.Location(""))
+	}
+	properties, columns, err := config.New(d.Folder, d.Settings, columns)
+	if err != nil {
+		return nil, err
+	}
+	if err := basefile.Check(properties, columns); err != nil {
+		return nil, err
+	}
+	return sliceio.NewTable(store, properties, columns)
+}
+
+// Store makes a draft exist, in one atomic step. It fails with ErrExists if a table does already.
+func Store(ctx context.Context, draft *sliceio.Table) error {
+	location := draft.Store.Location("")
+	exists := errs.New(errs.ErrExists, "there is a table at %s already", location)
+	// Instants without properties are a damaged table, which new properties could make readers misread.
+	instants, err := draft.Store.List(ctx, layout.Timeline)
+	if err != nil {
+		return err
+	}
+	for _, entry := range instants {
+		if entry.Name[0] == '.' {
+			continue
+		}
+		if _, err := config.Load(ctx, draft.Store); errors.Is(err, errs.ErrNotFound) {
+			return errs.New(errs.ErrCorrupt, "%s has a timeline but no %s; restore that file, or use another folder", location, layout.Properties)
+		}
+		return exists
+	}
+	if err = draft.Config.Store(ctx, draft.Store); errors.Is(err, fs.ErrExist) {
+		return exists
+	}
+	return err
+}
+
+// CheckAgrees reports the first way in which an existing table departs from the definition.
+func (d Definition) CheckAgrees(t *sliceio.Table) error {
+	if err := d.Settings.CheckAgrees(t.Config); err != nil {
+		return err
+	}
+	wanted := t.Schema
+	if d.Schema != nil {
+		wanted = d.Schema.WithoutMeta()
+	}
+	wanted, err := d.Settings.Declare(wanted)
+	if err != nil {
+		return errs.New(errs.ErrInvalid, "table %s: %v", t.Config.Name, err)
+	}
+	for _, f := range wanted.Fields {
+		if stored, ok := t.Schema.Field(f.Name); !ok {
+			return errs.New(errs.ErrInvalid, "table %s has no column %q; leave it out, or write to a new table", t.Config.Name, f.Name)
+		} else if !stored.Type.Equal(f.Type) {
+			return errs.New(errs.ErrInvalid, "column %q of table %s is %s, not %s; use the table's type, or write to a new table",
+				f.Name, t.Config.Name, stored.Type, f.Type)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,139 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"sync"
+
+	"github.com/parkalake/parka/internal/config"
+	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/sliceio"
+	"github.com/parkalake/parka/schema"
+	"github.com/parkalake/parka/table/internal/commit"
+	"github.com/parkalake/parka/table/internal/create"
+	"github.com/parkalake/parka/table/internal/snapshot"
+)
+
+// Table is an open Hudi table. Each call sees the table as it then stands,
+// whoever wrote to it. A Table is safe for concurrent use, and queues its own writes.
+type Table struct {
+	env *commit.Env
+	// wanted is the caller's definition, and createOnWrite whether a write may act on it.
+	wanted        create.Definition
+	createOnWrite bool
+	// turn admits one write at a time, since two would only make each other retry.
+	turn chan struct{}
+
+	mu      sync.Mutex
+	closed  bool
+	running sync.WaitGroup
+}
+
+// Open opens the table at location, which is a folder or a file:// URL.
+func Open(ctx context.Context, location string, options Options) (*Table, error) {
+	return open(ctx, location, options, nil)
+}
+
+func open(ctx context.Context, location string, options Options, defaultSchema *schema.Schema) (*Table, error) {
+	t, err := newTable(location, options)
+	if err != nil {
+		return nil, err
+	}
+	t.wanted.Default = defaultSchema
+	current, err := snapshot.Load(ctx, t.env.Store)
+	switch absent := errors.Is(err, ErrNotFound); {
+	case absent && options.CreateOnWrite:
+		return t, nil
+	case absent && options.CreateIfAbsent:
+		err = t.create(ctx)
+		if errors.Is(err, ErrExists) { // another process was quicker
+			options.CreateIfAbsent = false
+			return open(ctx, location, options, defaultSchema)
+		}
+	case err == nil:
+		err = t.wanted.CheckAgrees(current.Table)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// Create makes an empty table from options.Definition. If there is one already it
+// fails with [ErrExists].
+func Create(ctx context.Context, location string, options Options) (*Table, error) {
+	t, err := newTable(location, options)
+	if err == nil {
+		err = t.create(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+func newTable(location string, options Options) (*Table, error) {
+	env, err := options.env(location)
+	if err != nil {
+		return nil, err
+	}
+	if options.Storage == nil {
+		location = env.Store.Location("")
+	}
+	var settings config.Settings
+	if settings, err = options.Definition.settings(); err != nil {
+		return nil, err
+	}
+	wanted := create.Definition{Folder: filepath.Base(location), Settings: settings, Schema: options.Definition.Schema}
+	return &Table{env: env, wanted: wanted, createOnWrite: options.CreateOnWrite, turn: make(chan struct{}, 1)}, nil
+}
+
+func (t *Table) create(ctx context.Context) error {
+	draft, err := t.wanted.Draft(t.env.Store, nil)
+	if err != nil {
+		return err
+	}
+	return create.Store(ctx, draft)
+}
+
+// Close waits for the writes and compactions that are running. Later calls fail.
+func (t *Table) Close() error {
+	t.mu.Lock()
+	t.closed = true
+	t.mu.Unlock()
+	t.running.Wait()
+	return nil
+}
+
+// enter registers a call that Close must wait for.
+func (t *Table) enter() (leave func(), err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed {
+		return nil, errs.New(ErrInvalid, "table %s is closed", t.env.Store.Location(""))
+	}
+	t.running.Add(1)
+	return t.running.Done, nil
+}
+
+func (t *Table) snapshot(ctx context.Context) (*snapshot.Snapshot, error) {
+	leave, err := t.enter()
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	return snapshot.Load(ctx, t.env.Store)
+}
+
+// snapshotOrDraft returns the table, or the one that the next write would create.
+func (t *Table) snapshotOrDraft(ctx context.Context) (*sliceio.Table, error) {
+	current, err := t.snapshot(ctx)
+	if errors.Is(err, ErrNotFound) && t.createOnWrite {
+		return t.wanted.Draft(t.env.Store, nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return current.Table, nil
+}

@@ -1,0 +1,82 @@
+package table
+
+import (
+	"context"
+
+	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/table/internal/commit"
+	"github.com/parkalake/parka/table/internal/write"
+)
+
+// Tx gathers upserts, deletes and checkpoints for one commit. Changes to a key
+// take effect in the order in which they were added. Nothing is locked, checked
+// or written before Commit. A Tx is for one goroutine.
+type Tx struct {
+	table       *Table
+	input       write.Input
+	checkpoints []commit.Checkpoint
+	done        bool
+}
+
+// Begin starts a transaction. End it with Commit or Discard.
+func (t *Table) Begin(ctx context.Context) (*Tx, error) {
+	leave, err := t.enter()
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return &Tx{table: t}, nil
+}
+
+// Upsert adds rows, as [Table.Upsert] takes them.
+func (tx *Tx) Upsert(ctx context.Context, rows Batches) error { return tx.add(ctx, write.Upsert, rows) }
+
+// DeleteKeys adds deletes, as [Table.DeleteKeys] takes them.
+func (tx *Tx) DeleteKeys(ctx context.Context, keys Batches) error {
+	return tx.add(ctx, write.Delete, keys)
+}
+
+var errTxDone = errs.New(ErrInvalid, "the transaction has ended")
+
+func (tx *Tx) add(ctx context.Context, op write.Op, rows Batches) error {
+	if tx.done {
+		return errTxDone
+	}
+	return tx.input.Add(ctx, op, rows)
+}
+
+// Checkpoint moves the caller's named position, such as an offset in a stream,
+// together with the rows. The commit fails with [ErrConflict] unless the table
+// still has it at from, which is "" at first. So the same changes are never
+// applied twice, even by a second process.
+func (tx *Tx) Checkpoint(name, from, to string) {
+	tx.checkpoints = append(tx.checkpoints, commit.Checkpoint{Name: name, From: from, To: to})
+}
+
+// Commit applies everything or nothing, and ends the transaction.
+func (tx *Tx) Commit(ctx context.Context) (Commit, error) {
+	if tx.done {
+		return Commit{}, errTxDone
+	}
+	defer tx.Discard()
+	return tx.table.commit(ctx, &tx.input, tx.checkpoints)
+}
+
+// Discard ends the transaction without a commit. After Commit it does nothing.
+func (tx *Tx) Discard() {
+	tx.done = true
+	tx.input.Release()
+}
+
+// Checkpoint returns where [Tx.Checkpoint] last left a named position, or "".
+func (t *Table) Checkpoint(ctx context.Context, name string) (string, error) {
+	current, err := t.snapshot(ctx)
+	if err != nil {
+		return "", err
+	}
+	checkpoints, err := current.Checkpoints(ctx)
+	return checkpoints[name], err
+}

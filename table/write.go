@@ -1,0 +1,149 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/schema"
+	"github.com/parkalake/parka/table/internal/commit"
+	"github.com/parkalake/parka/table/internal/create"
+	"github.com/parkalake/parka/table/internal/scan"
+	"github.com/parkalake/parka/table/internal/snapshot"
+	"github.com/parkalake/parka/table/internal/write"
+)
+
+// Batches is a stream of rows, which an error ends. A write retains each batch
+// until it returns, and takes any Arrow types that convert without loss. A read
+// gives the types of package schema; retain a batch to keep it past its iteration.
+type Batches = iter.Seq2[arrow.RecordBatch, error]
+
+// BatchesOf returns a stream of the given batches.
+func BatchesOf(batches ...arrow.RecordBatch) Batches {
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		for _, batch := range batches {
+			if !yield(batch, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Commit is what a write did.
+type Commit struct {
+	// Instant names the commit on the timeline. It is empty if there was nothing to commit.
+	Instant string
+	// Inserted, Updated and Deleted count keys, whether or not their change won on
+	// ordering. A delete of a key that the table lacks is not counted.
+	Inserted, Updated, Deleted int64
+	// Duplicates counts the rows that were dropped for another with the same key.
+	Duplicates int64
+}
+
+// Upsert inserts the rows whose keys are new and updates the others. Among
+// versions of a key the one with the larger ordering value stands, and on a tie
+// the later one. A column that the rows lack is stored as null.
+func (t *Table) Upsert(ctx context.Context, rows Batches) (Commit, error) {
+	return t.writeOne(ctx, write.Upsert, rows)
+}
+
+// Insert is Upsert without looking in the table. The caller knows that the keys
+// are new; one that is not ends up with two rows.
+func (t *Table) Insert(ctx context.Context, rows Batches) (Commit, error) {
+	return t.writeOne(ctx, write.Insert, rows)
+}
+
+// DeleteKeys deletes the rows whose key columns are given. With an ordering value
+// a delete competes with the stored row, and without one it wins. Without the
+// partition columns it looks in every partition. Other columns are passed over.
+func (t *Table) DeleteKeys(ctx context.Context, keys Batches) (Commit, error) {
+	return t.writeOne(ctx, write.Delete, keys)
+}
+
+// DeleteWhere deletes the rows for which a filter, written as in [Query], is true.
+func (t *Table) DeleteWhere(ctx context.Context, where string, args ...any) (Commit, error) {
+	if where == "" {
+		return Commit{}, errs.New(ErrInvalid, `the filter is empty; to delete every row, give "true"`)
+	}
+	query := scan.Query{Columns: []string{schema.RecordKey, schema.PartitionPath}, Where: where, Args: args}
+	return t.run(ctx, nil, func(ctx context.Context, current *snapshot.Snapshot) (*write.Changes, error) {
+		plan, err := scan.New(ctx, current, query, t.env.Threads)
+		if err != nil {
+			return nil, err
+		}
+		return write.Erasing(ctx, current.Table, plan.Batches(ctx))
+	})
+}
+
+func (t *Table) writeOne(ctx context.Context, op write.Op, rows Batches) (Commit, error) {
+	var input write.Input
+	defer input.Release()
+	if err := input.Add(ctx, op, rows); err != nil {
+		return Commit{}, err
+	}
+	return t.commit(ctx, &input, nil)
+}
+
+func (t *Table) commit(ctx context.Context, input *write.Input, checkpoints []commit.Checkpoint) (Commit, error) {
+	current, err := t.snapshot(ctx)
+	mayCreate := errors.Is(err, ErrNotFound) && t.createOnWrite
+	if err == nil {
+		err = current.Config.CheckWritable()
+	}
+	if err != nil && !mayCreate {
+		return Commit{}, err
+	}
+	if input.Empty() && len(checkpoints) == 0 {
+		return Commit{}, nil
+	}
+	var prepared *write.Changes
+	if mayCreate {
+		prepared, err = t.createFor(ctx, input)
+	} else {
+		prepared, err = input.Prepare(ctx, current.Table, t.env.Threads)
+	}
+	if err != nil {
+		return Commit{}, err
+	}
+	return t.run(ctx, checkpoints, input.Source(prepared, t.env.Threads))
+}
+
+// createFor makes the table once the input has passed its checks. If another
+// process was quicker it returns no changes, since that table may differ.
+func (t *Table) createFor(ctx context.Context, input *write.Input) (*write.Changes, error) {
+	draft, err := t.wanted.Draft(t.env.Store, input.Schema)
+	if err != nil {
+		return nil, input.InFirstFile(err)
+	}
+	prepared, err := input.Prepare(ctx, draft, t.env.Threads)
+	if err != nil {
+		return nil, err
+	}
+	if err = create.Store(ctx, draft); !errors.Is(err, ErrExists) {
+		return prepared, err
+	}
+	current, err := t.snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return nil, t.wanted.CheckAgrees(current.Table)
+}
+
+func (t *Table) run(ctx context.Context, checkpoints []commit.Checkpoint, source write.Source) (Commit, error) {
+	leave, err := t.enter()
+	if err != nil {
+		return Commit{}, err
+	}
+	defer leave()
+	select {
+	case t.turn <- struct{}{}:
+		defer func() { <-t.turn }()
+	case <-ctx.Done():
+		return Commit{}, ctx.Err()
+	}
+	r, err := write.Run(ctx, t.env, source, checkpoints)
+	return Commit{Instant: r.Instant, Inserted: r.Inserted, Updated: r.Updated, Deleted: r.Deleted, Duplicates: r.Duplicates}, err
+}
