@@ -1,0 +1,76 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/parkalake/parka/table"
+)
+
+func (a *app) deleteCommand() *cobra.Command {
+	var (
+		definition tableFlags
+		files      inputFlags
+		where      string
+	)
+	command := &cobra.Command{
+		Use:   "delete TABLE (FILE... | --where EXPR)",
+		Short: "Delete rows by key or by filter",
+		Long: `Delete the rows whose keys are in FILE, or for which EXPR is true.
+
+A key with an ordering value competes with the stored row; one without wins.
+Without the partition columns, every partition is searched.`,
+		Example: `  parka delete lake/trips cancelled.csv
+  parka delete lake/trips --where "city = 'Oslo' and fare is null"`,
+		Args: arguments("TABLE", "[FILE...]"),
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			if (where == "") == (len(args) == 1) {
+				return usageError("give either files of keys or --where EXPR")
+			}
+			ctx, options := command.Context(), a.tableOptions()
+			if options.Definition, err = definition.definition(); err != nil {
+				return err
+			}
+			t, err := table.Open(ctx, args[0], options)
+			if err != nil {
+				return err
+			}
+			defer t.Close()
+			return a.timedWrite(func() (table.Commit, error) {
+				if where != "" {
+					return t.DeleteWhere(ctx, where)
+				}
+				return a.deleteKeys(ctx, t, args[1:], files)
+			})
+		},
+	}
+	definition.register(command)
+	// They only have to agree with the table, so that a script can give every write the same flags.
+	command.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
+	command.Flags().StringVar(&where, "where", "", "delete the rows for which `EXPR` is true")
+	files.register(command)
+	registerNoMaintain(command)
+	return command
+}
+
+func (a *app) deleteKeys(ctx context.Context, t *table.Table, paths []string, files inputFlags) (table.Commit, error) {
+	d, err := t.Describe(ctx)
+	if err := cmp.Or(err, d.ReadOnly); err != nil {
+		return table.Commit{}, err
+	}
+	files.IgnoreUnknown = true
+	source, err := files.open(ctx, a, paths, nil)
+	if err != nil {
+		return table.Commit{}, err
+	}
+	defer source.Close()
+	wanted := d.Schema.Select(slices.Concat(d.Key, d.Ordering, d.PartitionBy)...)
+	for i := range wanted.Fields {
+		wanted.Fields[i].Nullable = true
+	}
+	return t.DeleteKeys(ctx, source.Read(ctx, wanted))
+}

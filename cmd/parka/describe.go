@@ -1,0 +1,119 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/parkalake/parka/internal/inspect"
+	"github.com/parkalake/parka/table"
+)
+
+func (a *app) describeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "describe TABLE",
+		Short:   "Print a table's schema, settings and size",
+		Example: `  parka describe lake/trips`,
+		Args:    arguments("TABLE"),
+		RunE: a.onTable(func(ctx context.Context, t *table.Table, _ []string) error {
+			d, err := describe(ctx, t)
+			if err != nil {
+				return err
+			}
+			if a.json {
+				return a.printJSON(d)
+			}
+			return d.sheet().print(a.stdout)
+		}),
+	}
+}
+
+type description struct {
+	Name         string           `json:"name"`
+	Location     string           `json:"location"`
+	Type         table.Type       `json:"type"`
+	TableVersion int              `json:"table_version"`
+	BaseFormat   table.BaseFormat `json:"base_format"`
+	Key          []string         `json:"key"`
+	Ordering     []string         `json:"ordering"`
+	PartitionBy  []string         `json:"partition_by"`
+	Index        *string          `json:"index"`
+	ReadOnly     *string          `json:"read_only"`
+
+	Columns    []inspect.Column  `json:"columns"`
+	Schema     json.RawMessage   `json:"schema"`
+	Properties map[string]string `json:"properties"`
+
+	Partitions      int     `json:"partitions"`
+	FileGroups      int     `json:"file_groups"`
+	BaseBytes       int64   `json:"base_bytes"`
+	LogFiles        int     `json:"log_files"`
+	LogBytes        int64   `json:"log_bytes"`
+	Commits         int     `json:"commits"`
+	LastCommit      *string `json:"last_commit"`
+	PendingInstants int     `json:"pending_instants"`
+}
+
+func describe(ctx context.Context, t *table.Table) (*description, error) {
+	about, aboutErr := t.Describe(ctx)
+	line, lineErr := t.Timeline(ctx)
+	groups, groupsErr := fileGroups(ctx, t)
+	if err := cmp.Or(aboutErr, lineErr, groupsErr); err != nil {
+		return nil, err
+	}
+	d := &description{
+		Name: about.Name, Location: about.Location, Type: about.Type, TableVersion: about.Version, BaseFormat: about.BaseFormat,
+		Key: append([]string{}, about.Key...), Ordering: append([]string{}, about.Ordering...), PartitionBy: append([]string{}, about.PartitionBy...),
+		Index: orNull(string(about.Index)), Columns: inspect.ColumnsOf(about.Schema), Schema: json.RawMessage(about.Schema.Avro()),
+		Properties: about.Properties, FileGroups: len(groups), PendingInstants: len(line.Pending()),
+	}
+	if about.ReadOnly != nil {
+		d.ReadOnly = orNull(about.ReadOnly.Error())
+	}
+	for _, commit := range line.Commits() {
+		d.Commits, d.LastCommit = d.Commits+1, &commit.Time
+	}
+	for i, group := range groups {
+		if i == 0 || group.Partition != groups[i-1].Partition {
+			d.Partitions++
+		}
+		d.BaseBytes, d.LogBytes, d.LogFiles = d.BaseBytes+group.BaseBytes, d.LogBytes+group.LogBytes, d.LogFiles+len(group.LogFiles)
+	}
+	return d, nil
+}
+
+func (d *description) sheet() *sheet {
+	s := new(sheet)
+	s.add("Table", d.Name)
+	s.add("Location", d.Location)
+	kind := strings.ToLower(strings.ReplaceAll(string(d.Type), "_", "-"))
+	s.add("Type", fmt.Sprintf("%s, %s base files, table version %d", kind, d.BaseFormat, d.TableVersion))
+	key := cmp.Or(strings.Join(d.Key, ", "), "none")
+	if d.Index != nil && len(d.PartitionBy) > 0 {
+		key += map[table.Index]string{table.GlobalIndex: " (unique in the table)", table.PartitionIndex: " (unique in its partition)"}[table.Index(*d.Index)]
+	}
+	s.add("Key", key)
+	s.add("Ordering", cmp.Or(strings.Join(d.Ordering, ", "), "none: the later write wins"))
+	if len(d.PartitionBy) > 0 {
+		s.add("Partitions", fmt.Sprintf("%d, by %s", d.Partitions, strings.Join(d.PartitionBy, ", ")))
+	}
+	s.add("Files", fmt.Sprintf("%s: %s in base files, %s in %s",
+		plural(d.FileGroups, "file group"), sizeText(d.BaseBytes), sizeText(d.LogBytes), plural(d.LogFiles, "log")))
+	timeline := plural(d.Commits, "commit")
+	if d.LastCommit != nil {
+		timeline += ", the last " + *d.LastCommit
+	}
+	if d.PendingInstants > 0 {
+		timeline += fmt.Sprintf("; %d pending", d.PendingInstants)
+	}
+	s.add("Timeline", timeline)
+	if d.ReadOnly != nil {
+		s.add("Read-only", *d.ReadOnly)
+	}
+	s.addColumns(d.Columns)
+	return s
+}

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/parkalake/parka/table"
+)
+
+// queryFlags choose rows and columns, and say how they are printed.
+type queryFlags struct {
+	rowFlags
+	chosen  table.Query
+	columns []string
+}
+
+func (f *queryFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringArrayVar(&f.columns, "columns", nil, "`COLUMNS` to print; a path such as details.tip reaches inside")
+	flags.StringVar(&f.chosen.Where, "where", "", "keep the rows for which `EXPR` is true")
+	flags.BoolVar(&f.chosen.Meta, "meta", false, "print Hudi's five meta columns too")
+	flags.BoolVar(&f.chosen.ReadOptimized, "read-optimized", false, "read base files only, without the changes in logs")
+	f.rowFlags.register(command)
+}
+
+func (f *queryFlags) query() table.Query {
+	query := f.chosen
+	for _, list := range f.columns {
+		query.Columns = append(query.Columns, splitPaths(list)...)
+	}
+	return query
+}
+
+// splitPaths splits at the commas that are not inside quotes.
+func splitPaths(list string) []string {
+	var paths []string
+	start, quote := 0, rune(0)
+	for i, r := range list {
+		switch {
+		case r == quote:
+			quote = 0
+		case quote == 0 && strings.ContainsRune("\"'`", r):
+			quote = r
+		case quote == 0 && r == ',':
+			paths, start = append(paths, strings.TrimSpace(list[start:i])), i+1
+		}
+	}
+	return append(paths, strings.TrimSpace(list[start:]))
+}

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// tuneRuntime applies --threads and --memory.
+func (a *app) tuneRuntime() error {
+	if a.threads < 0 {
+		return usageError("--threads %d: give a positive number", a.threads)
+	}
+	if a.threads > 0 {
+		runtime.GOMAXPROCS(a.threads)
+	}
+	if a.memory != "" {
+		limit, ok := parseSize(a.memory)
+		if !ok {
+			return usageError("--memory %q: give a size such as 512MiB or 2GB", a.memory)
+		}
+		debug.SetMemoryLimit(limit)
+	} else if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		ballast = make([]byte, ballastSize)
+	}
+	return nil
+}
+
+// A scan keeps little alive and allocates fast, so Go would collect garbage every
+// few megabytes. The ballast counts as live heap but is never touched.
+const ballastSize = 64 << 20
+
+var ballast []byte //nolint:unused // It only has to stay reachable.
+
+var sizeUnits = map[string]float64{
+	"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12,
+	"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
+}
+
+func parseSize(text string) (int64, bool) {
+	digits := strings.TrimRightFunc(text, unicode.IsLetter)
+	number, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
+	size := number * sizeUnits[strings.ToLower(text[len(digits):])]
+	return int64(size), err == nil && size >= 1 && size < 1<<62
+}
