@@ -1,13 +1,15 @@
 package lance
 
 import (
+	"slices"
+
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/schema"
 )
 
 // Check reports the first reason why a Hudi table of Lance files cannot have
-// this schema. Lance itself has maps and INT8 vectors, but Spark could not
-// update or compact a table that held them.
+// this schema. Lance itself has maps, blobs and INT8 vectors, but Spark
+// could not safely update or compact a table that held them.
 func Check(s *schema.Schema) error {
 	if err := s.Validate(); err != nil {
 		return err
@@ -18,6 +20,13 @@ func Check(s *schema.Schema) error {
 		}
 	}
 	return nil
+}
+
+// isBlob recognises the record of Hudi's BLOB by its members, which Hudi fixes.
+func isBlob(t schema.Type) bool {
+	members := schema.Schema{Fields: t.Fields}
+	return slices.Equal(members.Names(), []string{"type", "data", "reference"}) &&
+		slices.Equal(t.Fields[0].Type.Symbols, []string{"INLINE", "OUT_OF_LINE"})
 }
 
 func checkType(t schema.Type, path string) error {
@@ -36,6 +45,10 @@ func checkType(t schema.Type, path string) error {
 	case schema.Array:
 		return checkType(t.Elem.Type, path)
 	case schema.Struct:
+		if isBlob(t) {
+			return errs.New(errs.ErrUnsupported, "column %q: writing a BLOB to Lance files is not supported, "+
+				"since Hudi's Lance loses the values that follow a null or empty one; make it bytes, or use Parquet", path)
+		}
 		for _, member := range t.Fields {
 			if err := checkType(member.Type, path+"."+member.Name); err != nil {
 				return err

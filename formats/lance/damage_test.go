@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"runtime/metrics"
@@ -13,8 +14,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/parkalake/parka/formats/lance"
+	"github.com/parkalake/parka/formats/lance/internal/container"
+	"github.com/parkalake/parka/formats/lance/internal/fields"
 	"github.com/parkalake/parka/formats/lance/internal/samples"
+	"github.com/parkalake/parka/formats/lance/internal/wire"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/schema"
 )
 
 // mostAllocated is what a damaged file may cost in all, garbage included: a few times the ceiling of one row.
@@ -67,7 +72,7 @@ func TestTruncatedFilesAreCorrupt(t *testing.T) {
 	files := must(fixtures())
 	for _, name := range []string{"primitives/2.0.lance", "nested_lists/2.1.lance", "maps/2.2.lance"} {
 		data := files[name]
-		for size := range len(data) {
+		for size := range data {
 			if err := survive(t, data[:size]); !errors.Is(err, errs.ErrCorrupt) {
 				t.Fatalf("%s cut to %d bytes: %v", name, size, err)
 			}
@@ -117,6 +122,18 @@ func TestFlipsInTheFooterAreNoticed(t *testing.T) {
 	}
 }
 
+func TestARowThatExpandsWithoutBoundIsRefused(t *testing.T) {
+	// One list of two billion nulls, in a few hundred bytes of format 2.0.
+	const items = 2_000_000_000
+	var file bytes.Buffer
+	out := container.NewOutput(&file, container.V20, 2)
+	flatEnds := wire.Arm(1, wire.New().Int(1, 64).Bytes(2, nil))
+	out.Page(0, 0, 1, wire.Arm(4, wire.Arm(1, flatEnds).Int(2, items+1).Int(3, items)), binary.LittleEndian.AppendUint64(nil, items))
+	out.Page(1, 0, items, wire.Arm(2, wire.Arm(3, nil)))
+	must(0, out.Finish(1, fields.Store(schemaOf(column("v", schema.ArrayOf(number)))), nil))
+	expectError(t, survive(t, file.Bytes()), errs.ErrUnsupported, "expands to more than 128 MiB")
+}
+
 func TestVersionsAreRefusedByName(t *testing.T) {
 	data := slices.Clone(must(fixtures())["one_row/2.0.lance"])
 	version := data[len(data)-8:]
@@ -131,7 +148,8 @@ func TestVersionsAreRefusedByName(t *testing.T) {
 	}
 }
 
-var errDisk = errors.New("the disk failed")
+// errDisk wraps io.EOF, as a dropped connection does, which says nothing about the file.
+var errDisk = fmt.Errorf("the disk failed: %w", io.EOF)
 
 type failingReader struct {
 	io.ReaderAt

@@ -24,6 +24,7 @@
 //
 // Each type is stored as Hudi with Spark stores it. So an enum is a string, a
 // fixed is binary, a time is an integer and a timestamp has microseconds; the
-// field metadata "parka:type" lets this package return the declared type.
+// field metadata "parka:type" lets this package return the declared type,
+// and [File.As] does the same for a file that Spark wrote.
 // Values are not compressed, but strings with few distinct values get a dictionary.
 package lance

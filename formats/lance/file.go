@@ -25,7 +25,19 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	tree, err := fields.Parse(stored.Fields, stored.Version)
+	return newFile(stored, stored.Fields)
+}
+
+// As returns the same file as a table of the given schema sees it. Spark has no
+// enum, fixed, time or millisecond timestamp, and leaves no trace of them in the
+// files that it writes. Where the table has one and the file has Spark's type for
+// it, Schema and Read give the table's. All other columns stay as they are.
+func (f *File) As(table *schema.Schema) (*File, error) {
+	return newFile(f.container, fields.Declare(f.container.Fields, table))
+}
+
+func newFile(stored *container.File, storedFields []container.Field) (*File, error) {
+	tree, err := fields.Parse(storedFields, stored.Version)
 	if err != nil {
 		return nil, err
 	}

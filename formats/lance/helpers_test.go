@@ -114,7 +114,7 @@ var (
 func batchOf(s *schema.Schema, rows string) arrow.RecordBatch { return batchOfArrow(s.Arrow(), rows) }
 
 func batchOfArrow(s *arrow.Schema, rows string) arrow.RecordBatch {
-	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, s, strings.NewReader(rows), array.WithUseNumber())
+	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, s, strings.NewReader(rows))
 	return must(batch, err)
 }
 

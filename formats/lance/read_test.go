@@ -47,6 +47,22 @@ func TestRangeIsCutToTheFile(t *testing.T) {
 	expectError(t, err, errs.ErrInvalid, "negative")
 }
 
+func TestAsGivesTheTablesTypesToFilesOfSpark(t *testing.T) {
+	nested := func(unit schema.Unit) schema.Type {
+		return schema.ArrayOf(schema.StructOf(column("at", schema.Type{Kind: schema.Timestamp, Unit: unit})))
+	}
+	stored := schemaOf(column("events", nested(schema.Micros)), column("code", schema.Type{Kind: schema.Bytes}), column("n", number))
+	table := schemaOf(column("n", text), column("code", schema.Type{Kind: schema.Fixed, Size: 3}), column("events", nested(schema.Millis)))
+	rows := batchOf(stored, `[{"events":[{"at":5000},{"at":-1}],"code":"AAEC","n":7},{}]`)
+	f := must(open(must(encode(stored, lance.WriterOptions{}, rows))))
+	seen := must(f.As(table))
+	if got, want := must(seen.Schema()), schemaOf(table.Fields[2], table.Fields[1], stored.Fields[2]); !got.Equal(want) {
+		t.Errorf("schema %s, want %s", got, want)
+	}
+	expectRange(t, seen, 0, 2, []string{"events=[{at=5} {at=-1}] code=0x000102 n=7", "events=null code=null n=null"}, nil)
+	expectRange(t, f, 0, 1, []string{"events=[{at=5000} {at=-1}]"}, []string{"events"})
+}
+
 type countingReader struct {
 	io.ReaderAt
 	bytes atomic.Int64

@@ -22,7 +22,7 @@ const (
 
 	usualPageBytes = 8 << 20
 	// A wide schema gets smaller pages, so that all of them together stay near pendingBytes.
-	pendingBytes   = 128 << 20
+	pendingBytes   = 64 << 20
 	leastPageBytes = 64 << 10
 	maxPageBytes   = 1 << 30
 )
@@ -33,7 +33,7 @@ type WriterOptions struct {
 	// every row of the schema. Under 2.0 a null struct is an error.
 	Version string
 	// PageBytes is about how much of each column is held before it is written.
-	// The default is 8 MiB, and less for over 16 columns.
+	// The default is 8 MiB, and less for over 8 columns.
 	PageBytes int
 }
 

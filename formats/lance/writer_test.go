@@ -22,7 +22,10 @@ func TestCheckNamesTheColumn(t *testing.T) {
 	for want, kind := range map[string]schema.Type{
 		`"v": Hudi cannot keep an INT8 vector`: schema.VectorOf(4, schema.Int8),
 		`"v": Hudi cannot keep a VARIANT`:      {Kind: schema.Variant},
-		`"v.tags": Hudi cannot keep a map`:     schema.ArrayOf(schema.StructOf(column("tags", schema.MapOf(text)))),
+		`"v": writing a BLOB`: schema.StructOf(
+			column("type", schema.Type{Kind: schema.Enum, Symbols: []string{"INLINE", "OUT_OF_LINE"}}),
+			column("data", schema.Type{Kind: schema.Bytes}), column("reference", schema.StructOf(column("external_path", text)))),
+		`"v.tags": Hudi cannot keep a map`: schema.ArrayOf(schema.StructOf(column("tags", schema.MapOf(text)))),
 	} {
 		s := schemaOf(column("id", text), column("v", kind))
 		expectError(t, lance.Check(s), errs.ErrUnsupported, want)

@@ -45,7 +45,7 @@ func (b *Budget) Begin(rows int) {
 // Spent returns the bytes that the current batch has taken.
 func (b *Budget) Spent() int { return b.spent }
 
-// Spend takes bytes that stay in the batch. A nil Budget has no limit.
+// Spend takes bytes that stay in the batch. For this and Fits, a nil Budget has no limit.
 func (b *Budget) Spend(bytes int) error {
 	if b == nil {
 		return nil
@@ -57,7 +57,7 @@ func (b *Budget) Spend(bytes int) error {
 // Fits checks working memory that grows with the rows of the batch.
 func (b *Budget) Fits(bytes int) error {
 	switch {
-	case bytes <= b.limit:
+	case b == nil || bytes <= b.limit:
 		return nil
 	case b.limit < b.ceiling:
 		return ErrSpent

@@ -1,7 +1,6 @@
 package container
 
 import (
-	"errors"
 	"fmt"
 	"io"
 
@@ -68,7 +67,7 @@ func (f *File) readAt(into []byte, position int64) error {
 	switch n, err := f.source.ReadAt(into, position); {
 	case n == len(into):
 		return nil
-	case err == nil || errors.Is(err, io.EOF):
+	case err == nil || err == io.EOF: // a wrapped EOF is a dropped connection, not the end of the file
 		return wire.Corrupt("it ends at offset %d, short of its size of %d", position+int64(n), f.size)
 	default:
 		return fmt.Errorf("read %d bytes at offset %d: %w", len(into), position, err)

@@ -48,8 +48,10 @@ func (n *Node) fromStored(v values.Values, limit *budget.Budget) (values.Values,
 		return n.toFixed(v, limit)
 	case n.declaredMillis():
 		times := arrow.GetData[int64](v.Data)
-		for i := range times {
-			times[i] /= microsPerMilli
+		for i, micros := range times {
+			if times[i] = micros / microsPerMilli; micros%microsPerMilli < 0 {
+				times[i]--
+			}
 		}
 	}
 	return v, nil

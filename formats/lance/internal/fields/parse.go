@@ -145,10 +145,10 @@ func (n *Node) describeMap() error {
 	return nil
 }
 
-// unsupportedByHudi rewords the error that schema.FromArrow has for users' input.
+// unsupportedByHudi rewords an error of schema.FromArrow, which blames its caller.
 func unsupportedByHudi(err error) error {
 	if input, ok := errors.AsType[*errs.InputError](err); ok {
 		return errs.New(errs.ErrUnsupported, "column %q: %s", input.Column, input.Cause)
 	}
-	return err
+	return errs.New(errs.ErrUnsupported, "%v", err)
 }

@@ -3,6 +3,8 @@ package fields
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -42,6 +44,28 @@ func appendField(stored []container.Field, f schema.Field, parent int) []contain
 		}
 	}
 	return stored
+}
+
+// Declare returns the stored fields with the notes that Store would have made on
+// those of the same path in s.
+func Declare(stored []container.Field, s *schema.Schema) []container.Field {
+	declared := slices.Clone(stored)
+	types := map[int]schema.Type{-1: schema.StructOf(s.Fields...)}
+	for i, f := range stored {
+		switch parent := types[f.Parent]; parent.Kind {
+		case schema.Array:
+			types[f.ID] = parent.Elem.Type
+		case schema.Struct:
+			member, _ := (&schema.Schema{Fields: parent.Fields}).Field(f.Name)
+			types[f.ID] = member.Type
+		}
+		if text := declaredText(types[f.ID]); text != "" {
+			declared[i].Metadata = map[string]string{}
+			maps.Copy(declared[i].Metadata, f.Metadata)
+			declared[i].Metadata[declaredKey] = text
+		}
+	}
+	return declared
 }
 
 var logicalTypes = map[schema.Kind]string{
