@@ -2,9 +2,11 @@ package logfile
 
 import (
 	"context"
+	"errors"
 
 	"github.com/parkalake/parka/formats/parquet"
 	"github.com/parkalake/parka/internal/conform"
+	"github.com/parkalake/parka/internal/errs"
 )
 
 // readParquet reads content that is a whole Parquet file. The header's schema is
@@ -20,7 +22,7 @@ func (b *Block) readParquet(columns []string, emit emitter) error {
 	}
 	file, err := parquet.Open(b.content, b.content.Size())
 	if err != nil {
-		return err
+		return asStored(err)
 	}
 	for group := range file.RowGroups() {
 		for batch, err := range file.Read(context.Background(), group, want) {
@@ -28,9 +30,17 @@ func (b *Block) readParquet(columns []string, emit emitter) error {
 				batch, err = conform.Stored(batch, want)
 			}
 			if err != nil || !emit(batch) {
-				return err
+				return asStored(err)
 			}
 		}
 	}
 	return nil
+}
+
+// asStored reports as damage what would be a mistake in a user's own Parquet file.
+func asStored(err error) error {
+	if input, ok := errors.AsType[*errs.InputError](err); ok {
+		return corrupt("%s", (&errs.InputError{Row: input.Row, Column: input.Column, Cause: input.Cause}).Error())
+	}
+	return err
 }

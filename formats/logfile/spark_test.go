@@ -2,8 +2,11 @@ package logfile
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"testing"
+
+	"github.com/parkalake/parka/internal/errs"
 )
 
 // The expected rows are those that Spark's queries of the tables give.
@@ -53,5 +56,13 @@ func TestRollbackCommand(t *testing.T) {
 	if target := block.Header[TargetInstantTime]; block.Kind != Command || block.Header[CommandType] != "0" ||
 		len(target) != len(instant) || target >= block.Header[InstantTime] {
 		t.Errorf("got a %s block with %v", block.Kind, block.Header)
+	}
+}
+
+func TestAnImpossibleParquetTypeIsCorruption(t *testing.T) {
+	// In the footer, the column "name" is followed by its annotations, UTF8 and STRING.
+	file := bytes.Replace(sparkLog("parquet.log"), []byte("\x04name\x25\x00\x4c\x1c"), []byte("\x04name\x25\x0c\x4c\x6c"), 1)
+	if _, err := collect(onlyBlock(file).Rows(nil)); !errors.Is(err, errs.ErrCorrupt) || errors.Is(err, errs.ErrBadInput) {
+		t.Errorf("got %v", err)
 	}
 }
