@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"slices"
 	"strings"
 	"testing"
 
@@ -39,8 +38,8 @@ func TestDictionaryGivesWayMidChunk(t *testing.T) {
 	data := write(t, schemaOf(optional("v", of(schema.String))), WriterOptions{}, batch)
 	sameBatches(t, peerRead(t, data), batch)
 	sameBatches(t, read(t, data, nil), batch)
-	if used := open(t, data).meta.Groups[0].Chunks[0].Pages.Encodings; !slices.Contains(used, format.Plain) || !slices.Contains(used, format.PlainDictionary) {
-		t.Errorf("the chunk lists %v", used)
+	if used := fmt.Sprint(open(t, data).meta.Groups[0].Chunks[0].Pages.Encodings); used != "[RLE PLAIN_DICTIONARY PLAIN]" {
+		t.Errorf("the chunk lists %s", used)
 	}
 	if got, want := boundsText(t, data), fmt.Sprintf(`v="%040d" v="%040d"`, 70_000, groupRows-1); got != want {
 		t.Errorf("got bounds %s, want %s", got, want)
