@@ -11,6 +11,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	_ "github.com/apache/arrow-go/v18/arrow/extensions" // so that a UUID or a variant is read as one
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
@@ -92,11 +93,28 @@ func nextBatch(reader arrowReader) (batch arrow.RecordBatch, err error) {
 	}
 	batch.Retain()
 	for i, values := range batch.Columns() {
-		if err := array.ValidateFull(values); err != nil {
+		if err := array.ValidateFull(array.MakeFromData(withNullBuffers(values.Data()))); err != nil {
 			return nil, fmt.Errorf("column %q: %w", batch.ColumnName(i), err)
 		}
 	}
 	return batch, nil
+}
+
+// withNullBuffers gives arrays of the null type the one buffer that the
+// validator expects, and that the reader leaves out.
+func withNullBuffers(data arrow.ArrayData) arrow.ArrayData {
+	if data.DataType().ID() == arrow.NULL {
+		return array.NewNull(data.Len()).Data()
+	}
+	if data.DataType().ID() == arrow.DICTIONARY {
+		entries := withNullBuffers(data.Dictionary()).(*array.Data)
+		return array.NewDataWithDictionary(data.DataType(), data.Len(), data.Buffers(), data.NullN(), data.Offset(), entries)
+	}
+	var children []arrow.ArrayData
+	for _, child := range data.Children() {
+		children = append(children, withNullBuffers(child))
+	}
+	return array.NewData(data.DataType(), data.Len(), data.Buffers(), children, data.NullN(), data.Offset())
 }
 
 func (f *arrowFormat) survey(context.Context) iter.Seq[task] {

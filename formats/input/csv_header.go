@@ -56,7 +56,8 @@ func readOpening(d dialect, head sample, line int64) opening {
 	return o
 }
 
-// dropTitle passes rows of one or two cells that a blank row parts from a wider row of names.
+// dropTitle passes short rows above a wider row of names. A blank row must part
+// them, unless they have one cell and a table of three columns or more follows.
 func (o *opening) dropTitle() {
 	widest := 0
 	for i := 1; i < len(o.rows); i++ {
@@ -64,7 +65,9 @@ func (o *opening) dropTitle() {
 			return
 		}
 		row := o.rows[i]
-		if row.line > o.rows[i-1].nextLine && row.filled > max(widest, len(o.rows[0].cells)-1) && !slices.ContainsFunc(row.cells, isValue) {
+		parted := row.line > o.rows[i-1].nextLine
+		unmistakable := len(o.rows[0].cells) == 1 && widest == 1 && row.filled > 2 && i+1 < len(o.rows) && len(o.rows[i+1].cells) == len(row.cells)
+		if (parted || unmistakable) && row.filled > max(widest, len(o.rows[0].cells)-1) && !slices.ContainsFunc(row.cells, isValue) {
 			o.rows, o.titled = o.rows[i:], true
 			return
 		}

@@ -114,7 +114,7 @@ type decompressed struct {
 
 func (d decompressed) Read(buffer []byte) (int, error) {
 	n, err := d.Reader.Read(buffer)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = d.file.damaged(err, d.file.compression)
 	}
 	return n, err

@@ -174,7 +174,12 @@ func (s *Source) inferType(name string, sightings []sighting) (schema.Type, erro
 		return guess.resolve(), nil
 	}
 	if wider, ok := widen(typed, guess.resolve()); ok && guess.seen != 0 {
-		return wider, nil
+		typed = wider
+	}
+	// As in JSON, what no struct can hold is a VARIANT.
+	if alone := (schema.Schema{Fields: []schema.Field{{Name: name, Type: typed}}}); !typed.Scalar() && alone.Validate() != nil {
+		s.warn(fmt.Sprintf("column %q is stored as VARIANT, because Hudi has no type %s", name, typed))
+		return plain(schema.Variant), nil
 	}
 	return typed, nil
 }

@@ -54,6 +54,21 @@ func TestTypedFiles(t *testing.T) {
 	}
 }
 
+func TestTypesThatHudiLacks(t *testing.T) {
+	for _, content := range allTyped(arrow.ListOf(arrow.Null), `[null], null`) {
+		piped(t, nil, Options{}, content).want(t, `{"c":[null]} {"c":null}`)
+	}
+	for _, content := range allTyped(arrow.StructOf(arrow.Field{Name: "a b", Type: arrow.PrimitiveTypes.Int8}), `{"a b":1}`) {
+		r := piped(t, nil, Options{}, content)
+		if r.want(t, `{"c":{"a b":1}}`); r.schema.String() != "c VARIANT" {
+			t.Errorf("the schema is %s", r.schema)
+		}
+	}
+	_, byNumber, _ := typedFiles(arrow.MapOf(arrow.PrimitiveTypes.Int32, arrow.PrimitiveTypes.Int32), `[{"key":1,"value":2}]`)
+	piped(t, nil, Options{}, byNumber).wantRefusal(t, `column "c": Hudi has no type`)
+	piped(t, table(column("d", long)), Options{IgnoreUnknown: true}, byNumber).want(t, `{}`)
+}
+
 func TestADeclaredVectorTakesTheInputsElement(t *testing.T) {
 	stated := Options{Declared: []schema.Field{column("c", schema.VectorOf(2, schema.Float32))}}
 	unstated := Options{Declared: stated.Declared, ElementFromInput: []string{"c"}}

@@ -129,8 +129,8 @@ func widenStruct(a, b schema.Type) (schema.Type, bool) {
 	var both schema.Schema
 	for _, field := range slices.Concat(a.Fields, b.Fields) {
 		field.Nullable = true
-		i, ok := both.Index(field.Name), true
-		if i < 0 {
+		var ok bool
+		if i := both.Index(field.Name); i < 0 {
 			both.Fields = append(both.Fields, field)
 		} else if both.Fields[i].Type, ok = widen(both.Fields[i].Type, field.Type); !ok {
 			return a, false

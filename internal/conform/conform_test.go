@@ -2,6 +2,8 @@ package conform
 
 import (
 	"errors"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/testrows"
 	"github.com/parkalake/parka/internal/text"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/variant"
@@ -46,7 +49,7 @@ func batchOf(values arrow.Array) arrow.RecordBatch {
 // sliced returns the rows as a slice that starts within a longer array.
 func sliced(t *testing.T, from arrow.DataType, rows string) arrow.RecordBatch {
 	t.Helper()
-	values, _, err := array.FromJSON(memory.DefaultAllocator, from, strings.NewReader("["+rows+","+rows+",null]"), array.WithUseNumber())
+	values, _, err := array.FromJSON(memory.DefaultAllocator, from, strings.NewReader("["+rows+","+rows+",null]"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -230,6 +233,28 @@ func TestTypedValuesKeepTheirTypeInAVariant(t *testing.T) {
 		batch, err := Input(source, target(kind(schema.Variant), true))
 		if err != nil || variantAt(batch.Column(0), 0).Kind() != want {
 			t.Errorf("got %v, %v, want %s", batch, err, want)
+		}
+	}
+}
+
+func TestRandomRowsInTheTablesOwnTypesAreUnchanged(t *testing.T) {
+	for seed := range uint64(300) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		s := testrows.Schema(random, testrows.Options{})
+		source := testrows.Batch(random, s, random.IntN(20))
+		batch, err := Input(source, s)
+		if err == nil {
+			err = array.ValidateRecordFull(batch)
+		}
+		if err != nil || !slices.Equal(testrows.Rows(batch), testrows.Rows(source)) {
+			t.Fatalf("seed %d, %s: %v", seed, s, err)
+		}
+		asVariants := new(schema.Schema)
+		for _, field := range s.Fields {
+			asVariants.Fields = append(asVariants.Fields, schema.Field{Name: field.Name, Type: kind(schema.Variant), Nullable: true})
+		}
+		if _, err := Input(source, asVariants); err != nil {
+			t.Fatalf("seed %d, %s as variants: %v", seed, s, err)
 		}
 	}
 }

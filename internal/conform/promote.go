@@ -36,7 +36,7 @@ func (c column) promote(values arrow.Array) (arrow.Array, *errs.InputError) {
 	case whole && to.unit != 0 && source.(arrow.FixedWidthDataType).BitWidth() == target.(arrow.FixedWidthDataType).BitWidth():
 		// Spark does not know the time types, and writes them as plain integers.
 		return relabel(values, target), nil
-	case id == arrow.TIMESTAMP && c.holdsInstants() && c.Type.Unit == schema.Millis && from.unit == text.NanosIn(schema.Micros):
+	case kind == schema.Timestamp && c.Type.Unit == schema.Millis && arrow.TypeEqual(source, schema.Type{Kind: kind}.Arrow()):
 		// Some Hudi releases labelled milliseconds as microseconds. Its readers believe the table.
 		return relabel(values, target), nil
 	case from.unit != 0 && to.unit != 0 && (id == arrow.TIMESTAMP) == c.holdsInstants():
