@@ -57,9 +57,9 @@ func (d *Decoder) grow(size int64) bool {
 }
 
 func (c *column) readBytes(b []byte, p int) int {
-	start, end := p+1, bad
+	var start, end int
 	if p < len(b) && b[p]&0x81 == 0 {
-		end = start + int(b[p]>>1)
+		start, end = p+1, p+1+int(b[p]>>1)
 	} else {
 		start, end = Span(b, p)
 	}
