@@ -40,7 +40,9 @@ func (f *arrowFormat) open() (reader arrowReader, done func(), err error) {
 			return nil, done, err
 		}
 		done = source.close
-		reader, err = ipc.NewFileReader(source, f.limits()...)
+		if err = checkArrowFile(source.SectionReader); err == nil {
+			reader, err = ipc.NewFileReader(source, f.limits()...)
+		}
 		return reader, done, err
 	}
 	content, err := f.file.stream()
@@ -48,19 +50,19 @@ func (f *arrowFormat) open() (reader arrowReader, done func(), err error) {
 		return nil, done, err
 	}
 	done = content.close
-	reader, err = ipc.NewReader(bufio.NewReader(content), f.limits()...)
+	reader, err = ipc.NewReader(&guardedStream{source: bufio.NewReader(content)}, f.limits()...)
 	return reader, done, err
 }
 
 // limits keep a damaged length from asking for more memory than the file could fill.
 func (f *arrowFormat) limits() []ipc.Option {
-	const mostMetadata, mostBody = 64 << 20, 4 << 30
+	const mostBody = 4 << 30
 	body := f.file.size
 	if f.file.compression != "" {
 		body = mostBody
 	}
 	return []ipc.Option{
-		ipc.WithMetadataSizeLimit(min(body, mostMetadata)), ipc.WithBodySizeLimit(body),
+		ipc.WithBodySizeLimit(body),
 		ipc.WithAllocator(boundedAllocator{memory.DefaultAllocator, min(mostBody, 1<<20+f.file.size*bestRatio)}),
 	}
 }

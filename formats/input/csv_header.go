@@ -125,6 +125,7 @@ func (o opening) looksPadded() bool {
 func (o opening) headers() ([]string, *errs.InputError) {
 	header := o.rows[0]
 	names, seen := make([]string, len(header.cells)), map[string]bool{}
+	seen[indexColumn] = strings.TrimSpace(header.cells[0].text) == ""
 	for i, c := range header.cells {
 		names[i] = strings.TrimSpace(c.text)
 		switch {

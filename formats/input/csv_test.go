@@ -143,6 +143,7 @@ func TestCSVRefusals(t *testing.T) {
 		"a,b\n1,\"x\"y\n":         `text follows the closing quote`,
 		"a,b\n1,\xeb\n":           `--encoding`,
 		"a,b,A\n1,2,3\n":          `line 1, column "A": the header has this name twice`,
+		",column_1\n1,2\n":        `the header has this name twice`,
 		"a,,b\n1,2,3\n":           `cell 2 has a value`,
 		"a,c\n1,2\n":              `column "c": the table has no such column`,
 		"a,v\n1,[1]\n":            `row 1 (line 2), column "v": the vector has length 1`,

@@ -54,6 +54,19 @@ func TestTypedFiles(t *testing.T) {
 	}
 }
 
+func TestDamagedArrowMetadataIsRefused(t *testing.T) {
+	_, file, stream := typedFiles(arrow.ListOf(arrow.BinaryTypes.String), `["a"], null`)
+	piped(t, nil, Options{}, stream+stream).wantRefusal(t, "more follows the end")
+	for _, content := range []string{file, stream} {
+		// The high byte of a word turns a count into billions.
+		for at := 11; at < len(content); at += 4 {
+			if r := piped(t, nil, Options{}, content[:at]+"\x7f"+content[at+1:]); r.err != nil && !errors.Is(r.err, errs.ErrBadInput) {
+				t.Errorf("byte %d: %v", at, r.err)
+			}
+		}
+	}
+}
+
 func TestTypesThatHudiLacks(t *testing.T) {
 	for _, content := range allTyped(arrow.ListOf(arrow.Null), `[null], null`) {
 		piped(t, nil, Options{}, content).want(t, `{"c":[null]} {"c":null}`)

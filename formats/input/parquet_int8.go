@@ -1,7 +1,6 @@
 package input
 
 import (
-	"encoding/binary"
 	"io"
 
 	"github.com/parquet-go/parquet-go/deprecated"
@@ -29,16 +28,10 @@ func holdsInt8(source *io.SectionReader, column string) bool {
 
 // schemaElements is nil if the footer cannot be read, which reading the rows will report.
 func schemaElements(source *io.SectionReader) []parquetformat.SchemaElement {
-	var trailer [8]byte
-	end := source.Size() - int64(len(trailer))
-	if n, _ := source.ReadAt(trailer[:], end); n < len(trailer) {
-		return nil
-	}
-	footer := make([]byte, min(int64(binary.LittleEndian.Uint32(trailer[:])), end))
 	var record struct {
 		Schema []parquetformat.SchemaElement `thrift:"2,required"`
 	}
-	if _, err := source.ReadAt(footer, end-int64(len(footer))); err != nil || thrift.Unmarshal(new(thrift.CompactProtocol), footer, &record) != nil {
+	if footer, err := readFooter(source, "PAR1"); err != nil || thrift.Unmarshal(new(thrift.CompactProtocol), footer, &record) != nil {
 		return nil
 	}
 	return record.Schema

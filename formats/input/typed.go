@@ -1,6 +1,10 @@
 package input
 
 import (
+	"encoding/binary"
+	"errors"
+	"io"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -40,6 +44,22 @@ func (m *members) addTyped(name string, column *typedColumn) error {
 	}
 	m.add(name, &shape{typed: column})
 	return nil
+}
+
+// readFooter reads a file that ends in a footer, its length and magic, as Parquet and Arrow do.
+func readFooter(source *io.SectionReader, magic string) ([]byte, error) {
+	trailer := make([]byte, 4+len(magic))
+	end := max(source.Size()-int64(len(trailer)), 0)
+	if _, err := source.ReadAt(trailer, end); err != nil {
+		return nil, err
+	}
+	length := int64(binary.LittleEndian.Uint32(trailer))
+	if string(trailer[4:]) != magic || length > end {
+		return nil, errors.New("it does not end in a footer")
+	}
+	footer := make([]byte, length)
+	_, err := source.ReadAt(footer, end-length)
+	return footer, err
 }
 
 // emitTyped conforms a batch whose columns have the file's names.
