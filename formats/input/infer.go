@@ -177,11 +177,16 @@ func (s *Source) inferType(name string, sightings []sighting) (schema.Type, erro
 		typed = wider
 	}
 	// As in JSON, what no struct can hold is a VARIANT.
-	if alone := (schema.Schema{Fields: []schema.Field{{Name: name, Type: typed}}}); !typed.Scalar() && alone.Validate() != nil {
+	if !typed.Scalar() && !storable(typed) {
 		s.warn(fmt.Sprintf("column %q is stored as VARIANT, because Hudi has no type %s", name, typed))
 		return plain(schema.Variant), nil
 	}
 	return typed, nil
+}
+
+func storable(t schema.Type) bool {
+	alone := schema.Schema{Fields: []schema.Field{{Name: "column", Type: t}}}
+	return alone.Validate() == nil
 }
 
 // noteText says why a CSV column is a string, where that may be a surprise.

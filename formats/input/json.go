@@ -77,32 +77,33 @@ func observeRow(s *text.Scanner, columns *members, row int, declarations matcher
 			return "", text.RepeatRefusal(columns.names[i], key)
 		}
 		column.lastSeen = row
-		if column.observeJSON(s, 0); s.Fault() != "" {
+		if column.observeJSON(s, column, 0); s.Fault() != "" {
 			return columns.names[i], nil
 		}
 	}
 	return "", nil
 }
 
-func (s *shape) observeJSON(scanner *text.Scanner, depth int) {
+// observeJSON takes a value of s, which is a column or a part of one.
+func (s *shape) observeJSON(scanner *text.Scanner, column *shape, depth int) {
 	switch c := scanner.Peek(); {
-	case s.seen&seenIrregular != 0:
+	case column.seen&seenIrregular != 0:
 		scanner.Skip()
 	case c == '"':
 		s.seen |= sightOfText(scanner.Text(), false)
 	case c != '{' && c != '[':
 		s.observeLiteral(scanner.Literal())
 	case depth >= maxStructDepth:
-		s.seen |= seenIrregular
+		column.seen |= seenIrregular
 		scanner.Skip()
 	case c == '{':
-		s.observeObject(scanner, depth)
+		s.observeObject(scanner, column, depth)
 	default:
 		if s.seen |= seenArray; s.element == nil {
 			s.element = new(shape)
 		}
 		for more := scanner.Enter(']'); more; more = scanner.Next(']') {
-			s.element.observeJSON(scanner, depth+1)
+			s.element.observeJSON(scanner, column, depth+1)
 		}
 	}
 }
@@ -119,15 +120,15 @@ func (s *shape) observeLiteral(literal string) {
 	}
 }
 
-func (s *shape) observeObject(scanner *text.Scanner, depth int) {
+func (s *shape) observeObject(scanner *text.Scanner, column *shape, depth int) {
 	s.seen |= seenObject
 	s.objects++
 	i := -1
 	for more := scanner.Enter('}'); more; more = scanner.Next('}') {
 		key := scanner.Key()
 		if i = s.members.seek(key, i); i < 0 {
-			if len(s.members.names) == maxMembers || !schema.ValidName(key) {
-				s.seen |= seenIrregular
+			if column.keys++; column.keys > maxMembers || !schema.ValidName(key) {
+				column.seen |= seenIrregular
 				scanner.Skip()
 				continue
 			}
@@ -135,9 +136,7 @@ func (s *shape) observeObject(scanner *text.Scanner, depth int) {
 			s.members.add(strings.Clone(key), new(shape))
 		}
 		s.entries++
-		member := s.members.shapes[i]
-		member.observeJSON(scanner, depth+1)
-		s.seen |= member.seen & seenIrregular
+		s.members.shapes[i].observeJSON(scanner, column, depth+1)
 	}
 }
 

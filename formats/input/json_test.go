@@ -44,6 +44,7 @@ func TestJSONInferenceKeepsValues(t *testing.T) {
 		`{"a":{"b":1}} {"a":{"b":"x"}}`:  "VARIANT",
 		`{"a-b":1}`:                      "VARIANT",
 		`{"A":2,"a":1}`:                  "VARIANT",
+		`{"a":[{"b.c":1}]}`:              "VARIANT",
 		`{}`:                             "VARIANT",
 		strings.Join(sparse, " "):        "VARIANT",
 		nest(`[`, `1`, `]`, 1000):        "VARIANT",

@@ -47,8 +47,10 @@ type shape struct {
 
 	members members
 	element *shape
-	// objects counts those seen, and entries their keys. lastSeen finds a repeated key.
-	objects, entries, lastSeen int
+	// objects counts those seen, and entries their keys.
+	objects, entries int
+	// Within a chunk, keys counts a column's members at all depths, and lastSeen finds a repeated key.
+	keys, lastSeen int
 
 	// row and line are where a JSON column first appears.
 	row, line int64
