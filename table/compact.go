@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 
+	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/table/internal/compact"
 )
 
@@ -10,6 +11,8 @@ import (
 type CompactOptions struct {
 	// PlanOnly publishes a plan and stops, for a later Compact or Spark to execute.
 	PlanOnly bool
+	// PendingOnly finishes the plans that there are, and makes none.
+	PendingOnly bool
 	// DryRun counts the file groups and changes nothing.
 	DryRun bool
 }
@@ -35,12 +38,14 @@ func (t *Table) Compact(ctx context.Context, options CompactOptions) (Compaction
 	defer leave()
 	var result compact.Result
 	switch {
+	case options.PlanOnly && options.PendingOnly:
+		err = errs.New(ErrInvalid, "a compaction cannot both only plan and only finish plans; choose one")
 	case options.DryRun:
-		result, err = compact.Preview(ctx, t.env, options.PlanOnly)
+		result, err = compact.Preview(ctx, t.env, !options.PlanOnly, !options.PendingOnly)
 	case options.PlanOnly:
 		result, err = compact.Schedule(ctx, t.env)
 	default:
-		result, err = compact.Run(ctx, t.env)
+		result, err = compact.Run(ctx, t.env, !options.PendingOnly)
 	}
 	return Compaction(result), err
 }

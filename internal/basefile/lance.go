@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/parkalake/parka/formats/lance"
 	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/expr"
@@ -48,6 +50,11 @@ func (d lanceDecoder) Parts() int { return int((d.Rows() + d.partRows - 1) / d.p
 func (lanceDecoder) stats(int, string) expr.Stats { return expr.Stats{} }
 
 func (d lanceDecoder) read(ctx context.Context, part int, want *schema.Schema) batches {
+	// Spark stores microseconds even where the table says milliseconds.
+	file, err := d.As(want)
+	if err != nil {
+		return func(yield func(arrow.RecordBatch, error) bool) { yield(nil, err) }
+	}
 	start := int64(part) * d.partRows
-	return d.Read(ctx, start, min(d.partRows, d.Rows()-start), d.columns.Select(want.Names()...).Names())
+	return file.Read(ctx, start, min(d.partRows, d.Rows()-start), d.columns.Select(want.Names()...).Names())
 }

@@ -37,8 +37,9 @@ func Schedule(ctx context.Context, env *commit.Env) (result Result, err error) {
 	return result, err
 }
 
-// Preview counts the file groups that Run would compact, and changes nothing.
-func Preview(ctx context.Context, env *commit.Env, planOnly bool) (Result, error) {
+// Preview counts the file groups that are in pending plans, or need a new one, or
+// both. It changes nothing.
+func Preview(ctx context.Context, env *commit.Env, inPending, inNew bool) (Result, error) {
 	table, err := snapshot.Load(ctx, env.Store)
 	if err != nil {
 		return Result{}, err
@@ -47,16 +48,16 @@ func Preview(ctx context.Context, env *commit.Env, planOnly bool) (Result, error
 	var result Result
 	for _, slice := range current {
 		pending := slice.Planned != nil && slice.Planned.Action == timeline.Compaction
-		if needsPlan(slice) || pending && !planOnly {
+		if inNew && needsPlan(slice) || inPending && pending {
 			result.FileGroups++
 		}
 	}
 	return result, err
 }
 
-// Run finishes the plans that wait or were abandoned, oldest first, and then
-// compacts every slice that still has logs.
-func Run(ctx context.Context, env *commit.Env) (Result, error) {
+// Run finishes the plans that wait or were abandoned, oldest first. With planMore
+// it then compacts every slice that still has logs.
+func Run(ctx context.Context, env *commit.Env, planMore bool) (Result, error) {
 	var result Result
 	for planned := false; !planned; {
 		var (
@@ -64,7 +65,7 @@ func Run(ctx context.Context, env *commit.Env) (Result, error) {
 			plan *timeline.CompactionPlan
 		)
 		err := env.Begin(ctx, func(hold *commit.Hold) (err error) {
-			if tx, plan, err = startPending(ctx, env, hold); tx == nil && err == nil {
+			if tx, plan, err = startPending(ctx, env, hold); tx == nil && err == nil && planMore {
 				planned = true
 				tx, plan, err = startNew(ctx, hold)
 			}

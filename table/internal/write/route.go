@@ -128,6 +128,9 @@ func (r *routes) deduplicate(refs []ref) change {
 			standing = change{ref: later, Version: version, afterErase: standing.afterErase || erased}
 		}
 	}
+	if standing.afterErase && standing.Kind == merge.Delete {
+		standing.Version = merge.Version{Kind: merge.Erase}
+	}
 	r.Duplicates += int64(len(refs) - 1)
 	return standing
 }
@@ -152,15 +155,14 @@ func current(holdings []index.Holding) *index.Holding {
 func (r *routes) routeKey(refs []ref, holdings []index.Holding) {
 	c, stored := r.deduplicate(refs), current(holdings)
 	r.count(c, stored)
-	beatsStored := stored == nil || c.Beats(stored.Current)
-	if !beatsStored && !c.afterErase {
+	if stored != nil && !c.afterErase && !c.Beats(stored.Current) {
 		return
 	}
 	var home *index.Holding
 	switch {
 	case c.Kind == merge.Row:
 		home = r.routeRow(c, holdings)
-	case c.Kind == merge.Delete && stored != nil && beatsStored:
+	case c.Kind == merge.Delete && stored != nil:
 		home = stored
 		group := &r.toGroup[home.Slice]
 		group.deleted = append(group.deleted, c.ref)
