@@ -45,7 +45,7 @@ def totals(batches: Iterable[pa.RecordBatch]) -> list[int]:
 
 
 class Parka(Contender):
-    index = "partition"
+    """Keys are unique per partition, as under Spark's default index."""
 
     def command(self, verb: str, *args: object) -> list[str]:
         return [os.environ.get("PARKA", "parka"), verb, self.table, *map(str, args), "--quiet"]
@@ -58,7 +58,7 @@ class Parka(Contender):
         return file
 
     def load(self, rows: Path) -> None:
-        self.run("insert", rows, "--key", "id", "--ordering", "ts", "--partition-by", "region", "--index", self.index)
+        self.run("insert", rows, "--key", "id", "--ordering", "ts", "--partition-by", "region", "--index", "partition")
 
     def upsert(self, rows: Path) -> None:
         self.run("upsert", rows, "--no-maintain")
@@ -72,10 +72,6 @@ class Parka(Contender):
 
     def compact(self) -> None:
         self.run("compact", "--no-maintain")
-
-
-class ParkaBucket(Parka):
-    index = "bucket:2"
 
 
 class Spark(Contender):
@@ -188,7 +184,6 @@ class Lance(Contender):
 
 CONTENDERS: dict[str, type[Contender]] = {
     "parka": Parka,
-    "parka-bucket": ParkaBucket,
     "spark": Spark,
     "spark-bucket": SparkBucket,
     "delta": Delta,

@@ -117,3 +117,19 @@ def test_a_deleted_key_returns_below_its_old_row_while_a_plan_is_pending(share, 
     (table.spark if planner == "parka" else table.parka).execute_plans()
     assert table.layout.pending() == []
     table.check()
+
+
+@pytest.mark.parametrize("spark_writes", ["while pending", "afterwards"])
+@pytest.mark.parametrize("index", ["global", "partition"])
+def test_spark_finds_a_key_that_returned_while_a_plan_was_pending(share, index, spark_writes):
+    """Spark's indexes read base files alone, and the plan drops the deleted keys from theirs."""
+    table = share(SCHEMA, index=index)
+    table.upsert(table.parka, orders(range(8), 50))
+    table.delete(table.parka, orders([0, 1], 50))
+    table.parka.plan_compaction()
+    # One returns above its old row and one below, each in a file group of its own.
+    table.upsert(table.parka, orders([0], 60) + orders([1], 10))
+    if spark_writes == "afterwards":
+        table.parka.execute_plans()
+    table.upsert(table.spark, orders([0, 1], 70))
+    table.check()

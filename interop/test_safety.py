@@ -64,6 +64,19 @@ def kill_parka_mid_write(table):
     return dead
 
 
+def kill_spark_mid_write(table):
+    with pytest.raises(Py4JJavaError, match=r"(?i)validat"):
+        table.spark.upsert(orders(range(10, 30), 99), FAIL_BEFORE_COMMIT)
+    [dead] = table.layout.pending()
+    assert table.layout.data_files(f"*{dead}*")
+    return dead
+
+
+def expire_heartbeat(table, instant):
+    an_hour_ago = time.time() - 3600
+    os.utime(table.layout.path / ".hoodie" / ".heartbeat" / instant, (an_hour_ago, an_hour_ago))
+
+
 def assert_rolled_back(table, dead):
     assert table.layout.pending() == []
     assert table.layout.data_files(f"*{dead}*") == []
@@ -87,8 +100,7 @@ def test_spark_with_the_lock_rolls_back_once_the_heartbeat_expires(share):
     table.spark.options |= lock_options(table.layout) | CLEAN
     table.upsert(table.parka, orders(range(20), 1))
     dead = kill_parka_mid_write(table)
-    an_hour_ago = time.time() - 3600
-    os.utime(table.layout.path / ".hoodie" / ".heartbeat" / dead, (an_hour_ago, an_hour_ago))
+    expire_heartbeat(table, dead)
     table.upsert(table.spark, orders(range(0, 24, 3), 2))
     assert_rolled_back(table, dead)
     table.upsert(table.parka, orders(range(0, 24, 4), 3))
@@ -99,14 +111,25 @@ def test_spark_with_the_lock_rolls_back_once_the_heartbeat_expires(share):
 def test_parka_rolls_back_a_dead_spark_write(share, kind):
     table = share(SCHEMA, kind=kind)
     table.upsert(table.parka, orders(range(20), 1))
-    with pytest.raises(Py4JJavaError, match=r"(?i)validat"):
-        table.spark.upsert(orders(range(10, 30), 99), FAIL_BEFORE_COMMIT)
-    [dead] = table.layout.pending()
-    assert table.layout.data_files(f"*{dead}*")
+    dead = kill_spark_mid_write(table)
     table.check()
     table.upsert(table.parka, orders(range(0, 24, 3), 2))
     assert_rolled_back(table, dead)
     table.upsert(table.spark, orders(range(0, 24, 4), 3))
+    table.check()
+
+
+def test_parka_spares_a_spark_write_until_its_heartbeat_expires(share):
+    table = share(SCHEMA)
+    table.spark.options |= lock_options(table.layout)
+    table.upsert(table.parka, orders(range(20), 1))
+    dead = kill_spark_mid_write(table)
+    table.upsert(table.parka, orders(range(0, 24, 3), 2))
+    assert table.layout.pending() == [dead]
+    table.check()
+    expire_heartbeat(table, dead)
+    table.upsert(table.parka, orders(range(0, 24, 4), 3))
+    assert_rolled_back(table, dead)
     table.check()
 
 
@@ -129,8 +152,7 @@ def test_spark_commits_during_a_parka_write(share, numbers):
 
 
 def waits_for_a_lock(spark):
-    jvm = spark.sparkContext._jvm
-    stacks = map(jvm.java.util.Arrays.toString, jvm.Thread.getAllStackTraces().values())
+    stacks = (thread.toString() for thread in spark.sparkContext._jvm.org.apache.spark.util.Utils.getThreadDump())
     return any("Thread.sleep" in stack and "LockManager.lock" in stack for stack in stacks)
 
 

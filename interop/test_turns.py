@@ -3,6 +3,7 @@
 import pytest
 
 from orders import SCHEMA, WITH_DELETE_FLAG, History, orders
+from parka_cli import ParkaError
 from spark_engine import required_options
 
 
@@ -120,20 +121,34 @@ def test_sparks_bloom_index_finds_keys_in_our_files(share, index, bloom):
     table.check()
 
 
+def merge_into(table, name, assignments):
+    keys = "values ('k002', 2, 'north'), ('k003', 3, 'south') s(id, amount, region)"
+    source, update = f"select *, 5L ts, 'merged' note from {keys}", f"update set {assignments}"
+    table.spark.session.sql(f"merge into {name} t using ({source}) s on t.id = s.id when matched then {update}")
+    table.expect([row | {"ts": 5, "note": "merged"} for row in table.rows if row["id"] in ("k002", "k003")])
+
+
 def test_spark_sql_statements(share, spark):
-    """MERGE INTO and UPDATE log only the columns that they set."""
     table = share(SCHEMA, index="partition")
     table.upsert(table.parka, orders(range(12), 1))
     table.upsert(table.parka, orders(range(0, 12, 3), 2))
     with table.spark.in_catalog() as name:
         spark.sql(f"delete from {name} where amount = 1")
         table.model = {key: row for key, row in table.model.items() if row["amount"] != 1}
-        table.check()
-        source = "select *, 5L ts, 'merged' note from values ('k002', 'north'), ('k003', 'south') s(id, region)"
-        update = "update set t.ts = s.ts, t.note = s.note"
-        spark.sql(f"merge into {name} t using ({source}) s on t.id = s.id when matched then {update}")
-        table.expect([row | {"ts": 5, "note": "merged"} for row in table.rows if row["id"] in ("k002", "k003")])
-    table.check(hudi_rs=False)
+        merge_into(table, name, "*")
+    table.check()
     table.upsert(table.parka, orders([2, 4], 6) + orders([3], 4))
     table.parka.compact()
     table.check(read_optimized=True)
+
+
+def test_partial_updates_are_refused_by_name_until_spark_compacts_them(share):
+    """A MERGE INTO that sets only some columns logs only those."""
+    table = share(SCHEMA, index="partition")
+    table.upsert(table.parka, orders(range(12), 1))
+    with table.spark.in_catalog() as name:
+        merge_into(table, name, "t.ts = s.ts, t.note = s.note")
+    with pytest.raises(ParkaError, match=r"exit 1: .*partial-update"):
+        table.parka.scan()
+    table.spark.compact()
+    table.check()
