@@ -35,23 +35,33 @@ type Slice struct {
 
 // Current returns the current slice of every file group as the timeline has it,
 // sorted by partition and file id. Files of later writes are passed over.
+// A file that the active timeline needs, and that is missing or cut short, is an error.
 func Current(ctx context.Context, store storage.Storage, line *timeline.Timeline) ([]Slice, error) {
 	files, err := List(ctx, store)
 	if err != nil {
 		return nil, err
 	}
-	groups := map[ID]*Slice{}
+	commits, err := readCommits(ctx, line)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(files, File.Compare)
+	groups, replaced := map[ID]*Slice{}, replacedGroups(commits)
 	for _, file := range files {
-		if file.capturesChanges || !line.Committed(file.Instant) {
+		id := ID{file.Partition, file.FileID}
+		if file.capturesChanges || !line.Committed(file.Instant) || replaced[id] {
 			continue
 		}
-		id := ID{file.Partition, file.FileID}
 		if groups[id] == nil {
 			groups[id] = &Slice{ID: id}
 		}
-		groups[id].add(file)
+		if group := groups[id]; file.IsLog() {
+			group.Logs = append(group.Logs, file)
+		} else {
+			group.Base = &file
+		}
 	}
-	if err := dropReplaced(ctx, line, groups); err != nil {
+	if err := checkComplete(store, commits, groups, replaced); err != nil {
 		return nil, err
 	}
 	if err := markPlanned(ctx, line, groups); err != nil {
@@ -71,18 +81,9 @@ func Current(ctx context.Context, store storage.Storage, line *timeline.Timeline
 	return current, nil
 }
 
-func (s *Slice) add(file File) {
-	if file.IsLog() {
-		s.Logs = append(s.Logs, file)
-	} else if s.Base == nil || file.Compare(*s.Base) > 0 {
-		s.Base = &file
-	}
-}
-
 // settleLogs keeps the logs that belong to the base file, and puts those that a
 // pending compaction will fold before those that will follow its result.
 func (s *Slice) settleLogs(completion func(string) (string, error)) error {
-	slices.SortFunc(s.Logs, File.Compare)
 	var baseStart, planStart string
 	if s.Base != nil {
 		baseStart = s.Base.Instant
@@ -134,24 +135,6 @@ func completionTimes(ctx context.Context, line *timeline.Timeline) func(string) 
 		times, err := archived()
 		return cmp.Or(times[time], endOfTime), err
 	}
-}
-
-func dropReplaced(ctx context.Context, line *timeline.Timeline, groups map[ID]*Slice) error {
-	for _, commit := range line.Commits() {
-		if commit.Action != timeline.ReplaceCommit {
-			continue
-		}
-		metadata, err := line.CommitMetadata(ctx, commit)
-		if err != nil {
-			return err
-		}
-		for partition, fileIDs := range metadata.ReplacedFileIDs {
-			for _, fileID := range fileIDs {
-				delete(groups, ID{partition, fileID})
-			}
-		}
-	}
-	return nil
 }
 
 func markPlanned(ctx context.Context, line *timeline.Timeline, groups map[ID]*Slice) error {

@@ -5,33 +5,88 @@ package avrofile
 import (
 	"bytes"
 	"errors"
-	"io"
+	"fmt"
+	"sync"
 
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
 )
 
-// maxRecordBytes leaves room for a commit that lists a million files.
-const maxRecordBytes = 1 << 30
+const magic = "Obj\x01"
+
+// start is a file up to the end of its first block. Avro's specification gives
+// both the header and a block as records.
+type start struct {
+	Meta      map[string][]byte `avro:"meta"`
+	Sync      [16]byte          `avro:"sync"`
+	Count     int64             `avro:"count"`
+	Block     []byte            `avro:"block"`
+	BlockSync [16]byte          `avro:"blockSync"`
+}
+
+const startSchema = `{"type":"record","name":"start","fields":[
+	{"name":"meta","type":{"type":"map","values":"bytes"}},
+	{"name":"sync","type":{"type":"fixed","name":"sync","size":16}},
+	{"name":"count","type":"long"},{"name":"block","type":"bytes"},{"name":"blockSync","type":"sync"}]}`
 
 // Decode reads the record, by the file's own schema, into a struct or a map.
 // Fields that a struct lacks are passed over.
+//
+// It does not use ocf.Reader, which parses the schema of each file anew. That
+// costs far more than the record, and a timeline repeats a few schemas.
 func Decode(content []byte, into any) error {
-	reader, err := ocf.NewReader(bytes.NewReader(content),
-		ocf.WithDecodeOpts(avro.SkipUnknown()),
-		ocf.WithMaxBlockBytes(int64(len(content))), ocf.WithMaxDecompressedBlockBytes(maxRecordBytes))
-	if err != nil {
+	rest, isAvro := bytes.CutPrefix(content, []byte(magic))
+	if !isAvro {
+		return errors.New("it is not an Avro file")
+	}
+	var file start
+	if err := decode(startSchema, rest, &file); err != nil {
 		return err
 	}
-	defer reader.Close()
-	if err = reader.Decode(into); errors.Is(err, io.EOF) {
-		return errors.New("the file ends before its record")
+	if file.Count < 1 || file.Sync != file.BlockSync {
+		return errors.New("its first block is broken")
+	}
+	if codec := string(file.Meta["avro.codec"]); codec != "" && codec != "null" {
+		return fmt.Errorf("it is compressed with %s, which Hudi never does", codec)
+	}
+	return decode(string(file.Meta["avro.schema"]), file.Block, into)
+}
+
+func decode(schemaText string, datum []byte, into any) error {
+	schema, err := parse(schemaText)
+	if err == nil {
+		_, err = schema.Decode(datum, into, avro.SkipUnknown())
 	}
 	return err
 }
 
+const maxCachedSchemas = 64
+
+var cache = struct {
+	sync.Mutex
+	schemas map[string]*avro.Schema
+}{schemas: map[string]*avro.Schema{}}
+
+func parse(text string) (*avro.Schema, error) {
+	cache.Lock()
+	defer cache.Unlock()
+	if schema := cache.schemas[text]; schema != nil {
+		return schema, nil
+	}
+	schema, err := avro.Parse(text)
+	if len(cache.schemas) == maxCachedSchemas {
+		clear(cache.schemas)
+	}
+	cache.schemas[text] = schema
+	return schema, err
+}
+
 // Encode returns a file that holds record.
-func Encode(schema *avro.Schema, record any) ([]byte, error) {
+func Encode(schemaText string, record any) ([]byte, error) {
+	schema, err := parse(schemaText)
+	if err != nil {
+		return nil, err
+	}
 	var content bytes.Buffer
 	writer, err := ocf.NewWriter(&content, schema)
 	if err != nil {

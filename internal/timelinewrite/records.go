@@ -2,10 +2,7 @@ package timelinewrite
 
 import (
 	"path"
-	"sync"
 	"time"
-
-	"github.com/twmb/avro"
 
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/avrofile"
@@ -15,10 +12,8 @@ import (
 // Each schema is Hudi's, cut down to the fields that Parka sets. Hudi gives the
 // others their defaults.
 
-func lazySchema(name, fields string) func() *avro.Schema {
-	return sync.OnceValue(func() *avro.Schema {
-		return avro.MustParse(`{"type":"record","namespace":"org.apache.hudi.avro.model","name":"` + name + `","fields":[` + fields + `]}`)
-	})
+func recordSchema(name, fields string) string {
+	return `{"type":"record","namespace":"org.apache.hudi.avro.model","name":"` + name + `","fields":[` + fields + `]}`
 }
 
 const (
@@ -31,7 +26,7 @@ func optional(name, avroType string) string {
 	return `{"name":"` + name + `","type":["null",` + avroType + `],"default":null}`
 }
 
-var commitSchema = lazySchema("HoodieCommitMetadata",
+var commitSchema = recordSchema("HoodieCommitMetadata",
 	optional("partitionToWriteStats", `{"type":"map","values":{"type":"array","items":{"type":"record","name":"HoodieWriteStat","fields":[`+
 		optional("fileId", `"string"`)+","+
 		optional("path", `"string"`)+","+
@@ -64,7 +59,7 @@ func EncodeCommit(metadata *timeline.CommitMetadata) ([]byte, error) {
 			stats[partition] = append(stats[partition], writeStat(stat))
 		}
 	}
-	return avrofile.Encode(commitSchema(), record{
+	return avrofile.Encode(commitSchema, record{
 		"partitionToWriteStats": stats, "compacted": metadata.Compacted, "extraMetadata": metadata.Extra,
 		"version": 1, "operationType": metadata.Operation,
 	})
@@ -86,7 +81,7 @@ func writeStat(stat timeline.WriteStat) record {
 	return encoded
 }
 
-var compactionSchema = lazySchema("HoodieCompactionPlan",
+var compactionSchema = recordSchema("HoodieCompactionPlan",
 	optional("operations", `{"type":"array","items":{"type":"record","name":"HoodieCompactionOperation","fields":[`+
 		optional("baseInstantTime", `"string"`)+","+
 		optional("deltaFilePaths", textList)+","+
@@ -108,7 +103,7 @@ func EncodeCompactionPlan(plan *timeline.CompactionPlan) ([]byte, error) {
 			operations[i]["dataFilePath"] = operation.BaseFile
 		}
 	}
-	return avrofile.Encode(compactionSchema(), record{"operations": operations, "version": 2})
+	return avrofile.Encode(compactionSchema, record{"operations": operations, "version": 2})
 }
 
 // Rollback is the undoing of one failed write.
@@ -125,7 +120,7 @@ func (r Rollback) failedInfo() record {
 	return record{"commitTime": r.Failed.Time, "action": string(r.Failed.Action)}
 }
 
-var rollbackPlanSchema = lazySchema("HoodieRollbackPlan",
+var rollbackPlanSchema = recordSchema("HoodieRollbackPlan",
 	optional("instantToRollback", instantInfo)+","+
 		optional("RollbackRequests", `{"type":"array","items":{"type":"record","name":"HoodieRollbackRequest","fields":[`+
 			`{"name":"partitionPath","type":"string"},`+
@@ -144,7 +139,7 @@ func (r Rollback) EncodePlan() ([]byte, error) {
 			"filesToBeDeleted": []string{r.Location(file.Path())}, "logBlocksToBeDeleted": map[string]int64{},
 		}
 	}
-	return avrofile.Encode(rollbackPlanSchema(), record{"instantToRollback": r.failedInfo(), "RollbackRequests": requests, "version": 1})
+	return avrofile.Encode(rollbackPlanSchema, record{"instantToRollback": r.failedInfo(), "RollbackRequests": requests, "version": 1})
 }
 
 // RollbackTarget reads from a rollback's plan the instant that it undoes.
@@ -159,7 +154,7 @@ func RollbackTarget(plan []byte) (timeline.Instant, error) {
 	return timeline.Instant{Time: decoded.Failed.Time, Action: timeline.Action(decoded.Failed.Action)}, err
 }
 
-var rollbackSchema = lazySchema("HoodieRollbackMetadata",
+var rollbackSchema = recordSchema("HoodieRollbackMetadata",
 	`{"name":"startRollbackTime","type":"string"},{"name":"timeTakenInMillis","type":"long"},`+
 		`{"name":"totalFilesDeleted","type":"int"},{"name":"commitsRollback","type":`+textList+`},`+
 		`{"name":"partitionMetadata","type":{"type":"map","values":{"type":"record","name":"HoodieRollbackPartitionMetadata","fields":[`+
@@ -177,7 +172,7 @@ func (r Rollback) EncodeResult(took time.Duration) ([]byte, error) {
 	for partition, files := range deleted {
 		partitions[partition] = record{"partitionPath": partition, "successDeleteFiles": files, "failedDeleteFiles": []string{}}
 	}
-	return avrofile.Encode(rollbackSchema(), record{
+	return avrofile.Encode(rollbackSchema, record{
 		"startRollbackTime": r.Time, "timeTakenInMillis": took.Milliseconds(), "totalFilesDeleted": len(r.Files),
 		"commitsRollback": []string{r.Failed.Time}, "partitionMetadata": partitions, "version": 1,
 		"instantsRollback": []record{r.failedInfo()},
