@@ -185,6 +185,8 @@ func fromArrowExtension(t arrow.ExtensionType, path string) (Type, error) {
 	switch t.ExtensionName() {
 	case "arrow.parquet.variant", "parquet.variant":
 		return Type{Kind: Variant}, nil
+	case "arrow.bool8":
+		return Type{Kind: Boolean}, nil
 	case "arrow.uuid":
 		return Type{Kind: String}, nil
 	default:

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/text"
 	"github.com/parkalake/parka/schema"
@@ -33,7 +34,9 @@ func (s *Source) Infer(ctx context.Context) (*schema.Schema, error) {
 				field.Name = declared.Name
 			}
 			absent[d].Name = ""
-		} else if field.Type, err = s.inferType(name, sightings[i]); err != nil {
+		} else if field.Type, err = s.inferType(name, sightings[i]); err == nil {
+			field.Type = conform.Inferred(field.Type)
+		} else {
 			return nil, err
 		}
 		s.noteName(headers[i], field.Name)

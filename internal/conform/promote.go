@@ -1,10 +1,6 @@
 package conform
 
 import (
-	"bytes"
-	"math"
-	"strconv"
-
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/parkalake/parka/internal/errs"
@@ -24,13 +20,17 @@ func (c column) promote(values arrow.Array) (arrow.Array, *errs.InputError) {
 		return assemble(target, values, [][]byte{arrow.GetBytes(cast[float32](integers(values)))}), nil
 	case whole && kind == schema.Double:
 		return assemble(target, values, [][]byte{arrow.GetBytes(cast[float64](integers(values)))}), nil
-	case whole && id != arrow.INT64 && (kind == schema.Int || kind == schema.Long), id == arrow.FLOAT32 && kind == schema.Double:
+	case whole && id != arrow.INT64 && (kind == schema.Int || kind == schema.Long):
 		return c.toScalar(values)
+	case id == arrow.FLOAT32 && kind == schema.Double:
+		// Hudi goes through the float's text, so 0.1 stays 0.1.
+		wide := floats(values)
+		return c.viaText(values, func(dst []byte, row int) []byte { return text.AppendFloat(dst, wide[row], 32) })
 	case kind == schema.Decimal && c.widens(source):
 		return c.toScalar(values)
 	case kind == schema.String && (id == arrow.FLOAT32 || id == arrow.FLOAT64):
 		wide, bits := floats(values), source.(arrow.FixedWidthDataType).BitWidth()
-		return c.viaText(values, func(dst []byte, row int) []byte { return appendJavaFloat(dst, wide[row], bits) })
+		return c.viaText(values, func(dst []byte, row int) []byte { return text.AppendJavaFloat(dst, wide[row], bits) })
 	case kind == schema.String && speller(values) != nil:
 		return c.viaText(values, speller(values))
 	case whole && to.unit != 0 && source.(arrow.FixedWidthDataType).BitWidth() == target.(arrow.FixedWidthDataType).BitWidth():
@@ -50,17 +50,4 @@ func (c column) promote(values arrow.Array) (arrow.Array, *errs.InputError) {
 func (c column) widens(source arrow.DataType) bool {
 	t, ok := source.(arrow.DecimalType)
 	return ok && int(t.GetScale()) <= c.Type.Scale && int(t.GetPrecision()-t.GetScale()) <= c.Type.Precision-c.Type.Scale
-}
-
-// appendJavaFloat spells a float as Java's toString does, which is what Hudi gives.
-func appendJavaFloat(dst []byte, value float64, bits int) []byte {
-	if size := math.Abs(value); size == 0 || size >= 1e-3 && size < 1e7 || math.IsNaN(size) || math.IsInf(size, 0) {
-		return text.AppendFloat(dst, value, bits)
-	}
-	mantissa, exponent, _ := bytes.Cut(strconv.AppendFloat(nil, value, 'e', -1, bits), []byte("e"))
-	if dst = append(dst, mantissa...); !bytes.ContainsRune(mantissa, '.') {
-		dst = append(dst, ".0"...)
-	}
-	power, _ := strconv.ParseInt(string(exponent), 10, 32)
-	return strconv.AppendInt(append(dst, 'E'), power, 10)
 }

@@ -1,9 +1,7 @@
 package keygen
 
 import (
-	"bytes"
 	"encoding/hex"
-	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/parkalake/parka/internal/columns"
+	"github.com/parkalake/parka/internal/text"
 )
 
 // An appender appends the text that Hudi makes of a row's value, which is not null.
@@ -28,9 +27,9 @@ func appenderOf(values arrow.Array) appender {
 	case *array.Boolean:
 		return func(dst []byte, row int) []byte { return strconv.AppendBool(dst, values.Value(row)) }
 	case *array.Float32:
-		return func(dst []byte, row int) []byte { return appendJavaFloat(dst, float64(values.Value(row)), 32) }
+		return func(dst []byte, row int) []byte { return text.AppendJavaFloat(dst, float64(values.Value(row)), 32) }
 	case *array.Float64:
-		return func(dst []byte, row int) []byte { return appendJavaFloat(dst, values.Value(row), 64) }
+		return func(dst []byte, row int) []byte { return text.AppendJavaFloat(dst, values.Value(row), 64) }
 	case *array.Date32:
 		return func(dst []byte, row int) []byte { return appendJavaDate(dst, int64(values.Value(row))) }
 	case *array.Decimal128:
@@ -59,32 +58,6 @@ func folderAppenderOf(values arrow.Array) appender {
 		}
 		return moment.AppendFormat(dst, time.DateTime+".999999")
 	}
-}
-
-// appendJavaFloat follows Double.toString and Float.toString.
-func appendJavaFloat(dst []byte, f float64, bits int) []byte {
-	size := math.Abs(f)
-	switch {
-	case math.IsNaN(f):
-		return append(dst, "NaN"...)
-	case math.IsInf(f, 1):
-		return append(dst, "Infinity"...)
-	case math.IsInf(f, -1):
-		return append(dst, "-Infinity"...)
-	case size == 0 || 1e-3 <= size && size < 1e7:
-		start := len(dst)
-		if dst = strconv.AppendFloat(dst, f, 'f', -1, bits); bytes.IndexByte(dst[start:], '.') < 0 {
-			dst = append(dst, ".0"...)
-		}
-		return dst
-	}
-	text := strconv.FormatFloat(f, 'E', -1, bits)
-	if !strings.Contains(text, ".") {
-		text = strconv.FormatFloat(f, 'E', 1, bits) // Java prints at least two digits
-	}
-	digits, exponent, _ := strings.Cut(text, "E")
-	power, _ := strconv.ParseInt(exponent, 10, 64)
-	return strconv.AppendInt(append(append(dst, digits...), 'E'), power, 10)
 }
 
 // appendJavaDecimal follows BigDecimal.toString.

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/parkalake/parka/internal/columns"
+	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/schema"
@@ -91,8 +92,8 @@ func (in *Input) Schema() (*schema.Schema, error) {
 		if err != nil {
 			return nil, err
 		}
-		for i := range inferred.Fields {
-			inferred.Fields[i].Nullable = true
+		for i, f := range inferred.Fields {
+			inferred.Fields[i].Nullable, inferred.Fields[i].Type = true, conform.Inferred(f.Type)
 		}
 		return inferred, nil
 	}
