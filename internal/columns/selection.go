@@ -29,9 +29,6 @@ func (s *Selection) AddRun(source, start, count int) {
 	s.Spans = append(s.Spans, Span{int32(source), int32(start), int32(count)})
 }
 
-// Reset empties the selection and keeps its memory.
-func (s *Selection) Reset() { s.Spans, s.Rows = s.Spans[:0], 0 }
-
 // Split cuts the selection into pieces of the given number of rows, and a last one of the rest.
 func (s *Selection) Split(rows int) []Selection {
 	var pieces []Selection

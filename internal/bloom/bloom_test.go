@@ -1,0 +1,58 @@
+package bloom
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// The bits are those that Spark sets in its default filter.
+func TestHashesAreHadoops(t *testing.T) {
+	f := Filter{bits: 2587966}
+	for key, want := range map[string][]uint32{"TXN-003": {2510337, 2141180, 319581}, "é日": {2189926, 555372, 2066161}} {
+		var got []uint32
+		for hash := murmur(key, 0); len(got) < len(want); hash = murmur(key, hash) {
+			got = append(got, f.bit(hash))
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%q sets %v, want %v", key, got, want)
+		}
+	}
+}
+
+func TestEveryAddedKeyMatchesAndFewOthers(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	keys := make([]string, 10_003)
+	for i := range keys {
+		keys[i] = strconv.Itoa(i) + strings.Repeat("é", rng.IntN(12)) + "."
+	}
+	built := New(int64(len(keys)))
+	built.Add(len(keys), func(i int) string { return keys[i] })
+	f, err := Decode(Type, built.Encode())
+	if err != nil {
+		t.Fatal(err)
+	}
+	falseMatches := 0
+	for _, key := range keys {
+		if !f.MayContain(key) {
+			t.Fatalf("%q is lost", key)
+		}
+		if f.MayContain(key + "x") {
+			falseMatches++
+		}
+	}
+	if falseMatches > 5 {
+		t.Errorf("%d false matches", falseMatches)
+	}
+}
+
+func TestACutFilterIsRefused(t *testing.T) {
+	encoded := New(1).Encode()
+	for length := range len(encoded) {
+		if _, err := Decode(Type, encoded[:length]); err == nil {
+			t.Fatalf("%d of %d characters were accepted", length, len(encoded))
+		}
+	}
+}

@@ -1,0 +1,45 @@
+package keyset
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+)
+
+func TestASetNumbersKeysAsAMapWould(t *testing.T) {
+	rng, set, model := rand.New(rand.NewPCG(1, 1)), New(0), map[string]int{}
+	for range 50_000 {
+		key := strconv.Itoa(rng.IntN(30_000))
+		want, known := model[key]
+		if found := set.Find(key); known && found != want || !known && found != -1 {
+			t.Fatalf("%s is found as %d", key, found)
+		}
+		if !known {
+			want, model[key] = len(model), len(model)
+		}
+		if id, added := set.Add(key); id != want || added == known {
+			t.Fatalf("%s is added as %d, %v", key, id, added)
+		}
+	}
+}
+
+func TestKeysWithOneHashStayApart(t *testing.T) {
+	set := New(0)
+	for round := range 2 {
+		for i := range 100 {
+			if id, added := set.AddHashed(strconv.Itoa(i), 7); id != i || added != (round == 0) {
+				t.Fatalf("key %d is added as %d, %v", i, id, added)
+			}
+		}
+	}
+}
+
+func TestGroupsKeepEachKeysOrder(t *testing.T) {
+	groups := Group(4, [][]int32{{31, 10, 30}, nil, {11, 1}}, func(n *int32) int32 { return *n / 10 })
+	for id, want := range [][]int32{{1}, {10, 11}, {}, {31, 30}} {
+		if got := groups.Of(id); !slices.Equal(got, want) {
+			t.Errorf("key %d has %v, want %v", id, got, want)
+		}
+	}
+}

@@ -1,0 +1,82 @@
+// Package parka_test holds the checks that concern the whole module.
+package parka_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/parkalake/parka/"
+
+// rooms lists the packages from the top down, as docs/design.md draws them.
+// A package may import only those on later lines, and those below its own folder.
+var rooms = []string{
+	"cmd/parka examples",
+	"table internal/inspect",
+	"table/internal/write table/internal/scan table/internal/compact table/internal/create",
+	"table/internal/commit",
+	"table/internal/snapshot",
+	"internal/index internal/timelinewrite",
+	"internal/sliceio",
+	"internal/basefile",
+	"filegroup",
+	"timeline",
+	"formats/input internal/output",
+	"formats/logfile",
+	"formats/parquet formats/lance internal/avrocodec internal/avrofile",
+	"internal/keygen internal/structs",
+	"internal/config internal/merge internal/expr",
+	"internal/conform",
+	"internal/text internal/testrows",
+	"schema",
+	"storage vector variant internal/columns internal/keyset internal/bloom internal/parallel",
+	"internal/errs internal/layout",
+}
+
+// roomOf returns the longest listed folder that holds a package, and its line.
+func roomOf(path string) (room string, line int) {
+	for i, folders := range rooms {
+		for folder := range strings.FieldsSeq(folders) {
+			if strings.HasPrefix(path+"/", folder+"/") && len(folder) > len(room) {
+				room, line = folder, i
+			}
+		}
+	}
+	return room, line
+}
+
+func goList(t *testing.T, args ...string) []string {
+	out, err := exec.CommandContext(t.Context(), "go", append([]string{"list"}, args...)...).Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.Split(strings.TrimSpace(string(out)), "\n")
+}
+
+func TestImportsPointDown(t *testing.T) {
+	for _, listed := range goList(t, "-f", `{{if .GoFiles}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, "./...") {
+		paths := strings.Fields(listed)
+		importer := strings.TrimPrefix(paths[0], module)
+		room, line := roomOf(importer)
+		if room == "" {
+			t.Errorf("%s is in no room", importer)
+		}
+		for _, path := range paths[1:] {
+			imported, ours := strings.CutPrefix(path, module)
+			if otherRoom, otherLine := roomOf(imported); ours && otherRoom != room && otherLine <= line {
+				t.Errorf("%s imports %s, which is not below it", importer, imported)
+			}
+		}
+	}
+}
+
+func TestTheLibraryLinksNoRPCOrCommandLineCode(t *testing.T) {
+	linked := goList(t, "-deps", "./table")
+	for _, unwanted := range []string{"google.golang.org/grpc", "github.com/spf13/cobra", module + "formats/input"} {
+		if slices.Contains(linked, unwanted) {
+			t.Errorf("package table links %s", unwanted)
+		}
+	}
+}
