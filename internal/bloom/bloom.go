@@ -43,29 +43,40 @@ func New(capacity int64) *Filter {
 
 // Add adds the keys that key returns for 0 to count-1.
 func (f *Filter) Add(count int, key func(int) string) {
-	row, i := f.rows[0], 0
-	set := func(hash uint32) {
-		bit := f.bit(hash)
-		row[bit/8] |= 1 << (bit % 8)
-	}
+	// Bits are set in bursts, apart from the hashing, so that their cache misses overlap.
+	hashes := make([]uint32, 0, burst)
 	var lanes quad
+	i := 0
 	for ; i+len(lanes.hashes) <= count; i += len(lanes.hashes) {
 		lanes.load(key, i)
 		for range f.hashes {
 			lanes.advance()
-			for _, hash := range lanes.hashes {
-				set(hash)
-			}
+			hashes = append(hashes, lanes.hashes[0], lanes.hashes[1], lanes.hashes[2], lanes.hashes[3])
+		}
+		if len(hashes) >= burst {
+			f.set(hashes)
+			hashes = hashes[:0]
 		}
 	}
 	for ; i < count; i++ {
 		hash := uint32(0)
 		for range f.hashes {
 			hash = murmur(key(i), hash)
-			set(hash)
+			hashes = append(hashes, hash)
 		}
 	}
+	f.set(hashes)
 	f.added += count
+}
+
+const burst = 1024
+
+func (f *Filter) set(hashes []uint32) {
+	row := f.rows[0]
+	for _, hash := range hashes {
+		bit := f.bit(hash)
+		row[bit/8] |= 1 << (bit % 8)
+	}
 }
 
 // MayContain is false only for a key that was not added.

@@ -1,6 +1,7 @@
 package bloom
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -55,4 +56,28 @@ func TestACutFilterIsRefused(t *testing.T) {
 			t.Fatalf("%d of %d characters were accepted", length, len(encoded))
 		}
 	}
+}
+
+func BenchmarkAdd(b *testing.B) {
+	keys := make([]string, 600_000)
+	for i := range keys {
+		keys[i] = fmt.Sprintf("%036d", i)
+	}
+	b.Run("four at a time", func(b *testing.B) {
+		for b.Loop() {
+			New(int64(len(keys))).Add(len(keys), func(i int) string { return keys[i] })
+		}
+	})
+	b.Run("plain loop", func(b *testing.B) {
+		for b.Loop() {
+			f := New(int64(len(keys)))
+			for _, key := range keys {
+				hash := []uint32{0}
+				for range hashCount {
+					hash[0] = murmur(key, hash[0])
+					f.set(hash)
+				}
+			}
+		}
+	})
 }

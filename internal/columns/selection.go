@@ -1,5 +1,7 @@
 package columns
 
+import "slices"
+
 // Span is a run of rows in one of several sources.
 type Span struct {
 	Source, Start, Len int32
@@ -26,28 +28,35 @@ func (s *Selection) AddRun(source, start, count int) {
 			return
 		}
 	}
+	if len(s.Spans) == cap(s.Spans) {
+		s.Spans = slices.Grow(s.Spans, len(s.Spans)) // append grows a long slice by only a quarter
+	}
 	s.Spans = append(s.Spans, Span{int32(source), int32(start), int32(count)})
 }
 
-// Split cuts the selection into pieces of the given number of rows, and a last one of the rest.
+// Split cuts the selection into pieces of the given number of rows, and a last one
+// of the rest. The pieces may share its memory.
 func (s *Selection) Split(rows int) []Selection {
 	var pieces []Selection
-	var piece Selection
-	for _, span := range s.Spans {
-		for span.Len > 0 {
-			if piece.Spans == nil {
-				piece.Spans = make([]Span, 0, min(rows, len(s.Spans)))
-			}
-			taken := min(span.Len, int32(min(rows-piece.Rows, s.Rows)))
-			piece.AddRun(int(span.Source), int(span.Start), int(taken))
-			span.Start, span.Len = span.Start+taken, span.Len-taken
-			if piece.Rows == rows {
-				pieces, piece = append(pieces, piece), Selection{}
-			}
+	spans, used := s.Spans, int32(0) // used counts the rows of spans[0] that are in earlier pieces
+	for left := s.Rows; left > 0; left -= rows {
+		piece := Selection{Rows: min(rows, left)}
+		count, over := 0, -int(used)-piece.Rows
+		for ; over < 0; count++ {
+			over += int(spans[count].Len)
 		}
-	}
-	if piece.Rows > 0 {
-		pieces = append(pieces, piece)
+		piece.Spans = spans[:count:count]
+		if used > 0 || over > 0 {
+			piece.Spans = slices.Clone(piece.Spans)
+			piece.Spans[0].Start += used
+			piece.Spans[0].Len -= used
+			piece.Spans[count-1].Len -= int32(over)
+		}
+		if used = 0; over > 0 {
+			count--
+			used = spans[count].Len - int32(over)
+		}
+		pieces, spans = append(pieces, piece), spans[count:]
 	}
 	return pieces
 }

@@ -40,7 +40,7 @@ func Locate(ctx context.Context, t *sliceio.Table, in []filegroup.Slice, keys *k
 	if err != nil {
 		return keyset.Groups[Holding]{}, err
 	}
-	return keyset.Group(keys.Len(), found, func(h *Holding) int32 { return h.Key }), nil
+	return keyset.Group(keys.Len(), slices.Concat(found...), func(h *Holding) int32 { return h.Key }), nil
 }
 
 // search looks through one slice.

@@ -4,43 +4,40 @@ package keyset
 // The zero value has no items for any key.
 type Groups[T any] struct {
 	items []T
-	ends  []int32
+	// starts has each key's first position in items, and then their end.
+	starts []int32
 }
 
-// Group sorts items, given in several lists, by key. Keys are below count.
-func Group[T any](count int, lists [][]T, key func(*T) int32) Groups[T] {
-	ends, total := make([]int32, count+1), 0
-	for _, list := range lists {
-		total += len(list)
-		for i := range list {
-			ends[key(&list[i])+1]++
-		}
+// Group sorts items by key. Keys are below count. It may keep items.
+func Group[T any](count int, items []T, key func(*T) int32) Groups[T] {
+	starts, sorted, last := make([]int32, count+2), true, int32(0)
+	for i := range items {
+		id := key(&items[i])
+		starts[id+2]++
+		sorted, last = sorted && id >= last, id
 	}
 	for id := range count {
-		ends[id+1] += ends[id]
+		starts[id+2] += starts[id+1]
 	}
-	// Each key's entry starts as its first position and moves on to its end.
-	items := make([]T, total)
-	for _, list := range lists {
-		for i := range list {
-			next := &ends[key(&list[i])]
-			items[*next] = list[i]
-			*next++
-		}
+	if sorted { // as any input without repeated keys is
+		return Groups[T]{items: items, starts: starts[1:]}
 	}
-	return Groups[T]{items: items, ends: ends}
+	// Each key's entry moves from its start to its end, which is the next one's start.
+	grouped := make([]T, len(items))
+	for i := range items {
+		next := &starts[key(&items[i])+1]
+		grouped[*next] = items[i]
+		*next++
+	}
+	return Groups[T]{items: grouped, starts: starts}
 }
 
 // Of returns the items of one key.
 func (g Groups[T]) Of(id int) []T {
-	switch {
-	case len(g.items) == 0:
+	if len(g.items) == 0 {
 		return nil
-	case id == 0:
-		return g.items[:g.ends[0]]
-	default:
-		return g.items[g.ends[id-1]:g.ends[id]]
 	}
+	return g.items[g.starts[id]:g.starts[id+1]]
 }
 
 // All returns every item, sorted by key.

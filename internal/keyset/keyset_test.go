@@ -36,10 +36,12 @@ func TestKeysWithOneHashStayApart(t *testing.T) {
 }
 
 func TestGroupsKeepEachKeysOrder(t *testing.T) {
-	groups := Group(4, [][]int32{{31, 10, 30}, nil, {11, 1}}, func(n *int32) int32 { return *n / 10 })
-	for id, want := range [][]int32{{1}, {10, 11}, {}, {31, 30}} {
-		if got := groups.Of(id); !slices.Equal(got, want) {
-			t.Errorf("key %d has %v, want %v", id, got, want)
+	for _, items := range [][]int32{{31, 10, 30, 11, 1}, {1, 10, 11, 31, 30}} {
+		groups := Group(4, items, func(n *int32) int32 { return *n / 10 })
+		for id, want := range [][]int32{{1}, {10, 11}, {}, {31, 30}} {
+			if got := groups.Of(id); !slices.Equal(got, want) {
+				t.Errorf("%v: key %d has %v, want %v", items, id, got, want)
+			}
 		}
 	}
 }

@@ -101,15 +101,14 @@ func group(ctx context.Context, t *sliceio.Table, chunks []*chunk, global bool) 
 		return nil, errs.New(errs.ErrUnsupported, "a write of %d rows is not supported; split it", rows)
 	}
 	c.keys = keyset.New(rows)
-	refs := make([][]ref, len(chunks))
+	refs := make([]ref, 0, rows)
 	for i, chunk := range chunks {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		refs[i] = make([]ref, len(chunk.hashes))
 		for row, hash := range chunk.hashes {
 			id, _ := c.keys.AddHashed(chunk.keys.Value(row), hash)
-			refs[i][row] = ref{key: int32(id), chunk: int32(i), row: int32(row)}
+			refs = append(refs, ref{key: int32(id), chunk: int32(i), row: int32(row)})
 		}
 		chunk.hashes = nil
 	}
