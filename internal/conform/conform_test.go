@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/extensions"
+	"github.com/apache/arrow-go/v18/arrow/float16"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/parkalake/parka/internal/errs"
@@ -105,6 +106,8 @@ func TestInputConverts(t *testing.T) {
 		{i64, `1720631224939`, millis, "2024-07-10T17:07:04.939Z"},
 		{f64, `0.1, null`, kind(schema.Float), "0.1 -"},
 		{f64, `3, null`, long, "3 -"},
+		{f32, `123456792`, kind(schema.Int), "123456792"},
+		{f64, `4611686018427387904, -9223372036854775808`, long, "4611686018427387904 -9223372036854775808"},
 		{f32, `0.1`, schema.DecimalOf(4, 2), "0.10"},
 		{arrow.FixedWidthTypes.Float16, `1.5`, kind(schema.Float), "1.5"},
 		{decimal(10, 2), `"111.11"`, schema.DecimalOf(20, 4), "111.1100"},
@@ -286,5 +289,50 @@ func TestStoredRefusesNarrowing(t *testing.T) {
 		if _, err := Stored(sliced(t, c.from, c.rows), target(c.to, true)); !errors.Is(err, errs.ErrUnsupported) || errors.Is(err, errs.ErrBadInput) {
 			t.Errorf("%s to %s: got %v", c.from, c.to, err)
 		}
+	}
+}
+
+func TestFloatsBecomeIntegersOnlyExactly(t *testing.T) {
+	for _, value := range []string{`0.5`, `9223372036854775808`, `-1e19`, `"NaN"`, `"Inf"`} {
+		if _, err := Input(sliced(t, f64, value), target(long, true)); !errors.Is(err, errs.ErrBadInput) {
+			t.Errorf("%s as a long: got %v", value, err)
+		}
+	}
+	if _, err := Input(sliced(t, f32, `2147483648`), target(kind(schema.Int), true)); !errors.Is(err, errs.ErrBadInput) {
+		t.Errorf("2^31 as an int: got %v", err)
+	}
+}
+
+func TestSubnormalHalvesKeepTheirValue(t *testing.T) {
+	halves := array.NewFloat16Builder(memory.DefaultAllocator)
+	for _, bits := range []uint16{0x0001, 0x83ff, 0x0400} {
+		halves.Append(float16.FromBits(bits))
+	}
+	batch, err := Input(batchOf(halves.NewArray()), target(kind(schema.Float), true))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := raw[float32](batch.Column(0)), []float32{0x1p-24, -0x3ffp-24, 0x1p-14}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestAVariantWithoutBytesIsRefused(t *testing.T) {
+	to := kind(schema.Variant)
+	_, err := Input(sliced(t, to.Arrow(), `null, {"metadata": "", "value": ""}`), target(to, true))
+	if bad, ok := errors.AsType[*errs.InputError](err); !ok || bad.Row != 2 {
+		t.Errorf("got %v, want a refusal of row 2", err)
+	}
+}
+
+func TestAnInt8VectorHoldsIntegersInAVariant(t *testing.T) {
+	codes := schema.Field{Name: "codes", Type: schema.VectorOf(1, schema.Int8)}
+	batch, err := Input(sliced(t, arrow.StructOf(codes.Arrow()), `{"codes": [-7]}`), target(kind(schema.Variant), true))
+	if err != nil {
+		t.Fatal(err)
+	}
+	element, _ := variantAt(batch.Column(0), 0).Get("codes[0]")
+	if n, ok := element.Int(); !ok || n != -7 {
+		t.Errorf("got the %s %s", element.Kind(), element)
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/float16"
 
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/text"
@@ -27,6 +28,10 @@ func (c column) toScalar(values arrow.Array) (arrow.Array, *errs.InputError) {
 		return c.fromIntegers(values)
 	case arrow.IsFloating(id) && c.holdsFloats():
 		return c.betweenFloats(values)
+	case arrow.IsFloating(id) && kind == schema.Int:
+		return each(c, values, floats(values), toInteger[int32])
+	case arrow.IsFloating(id) && kind == schema.Long:
+		return each(c, values, floats(values), toInteger[int64])
 	case arrow.IsDecimal(id) && c.holdsFloats():
 		return c.decimalsToFloats(values)
 	case speller(values) != nil:
@@ -73,12 +78,25 @@ func integers(values arrow.Array) []int64 {
 	}
 }
 
+// WidenHalf returns the value of a 16-bit float. Arrow's own conversion is wrong for subnormal ones.
+func WidenHalf(bits uint16) float32 {
+	const sign, exponent, fraction = 0x8000, 0x7C00, 0x3FF
+	if bits&exponent != 0 {
+		return float16.FromBits(bits).Float32()
+	}
+	value := float32(bits&fraction) / (1 << 24)
+	if bits&sign != 0 {
+		return -value
+	}
+	return value
+}
+
 func floats(values arrow.Array) []float64 {
 	switch v := values.(type) {
 	case *array.Float16:
 		wide := make([]float64, v.Len())
 		for row := range wide {
-			wide[row] = float64(v.Value(row).Float32())
+			wide[row] = float64(WidenHalf(v.Value(row).Uint16()))
 		}
 		return wide
 	case *array.Float32:
@@ -108,6 +126,18 @@ func narrow[T int8 | int32 | int64](value int64) (T, error) {
 		return 0, text.ErrRange
 	}
 	return T(value), nil
+}
+
+// toInteger does not go through text, since the shortest text of a large float is another integer.
+func toInteger[T int32 | int64](value float64) (T, error) {
+	switch {
+	case !(value >= -1<<63 && value < 1<<63):
+		return 0, text.ErrRange
+	case value != math.Trunc(value):
+		return 0, text.ErrFraction
+	default:
+		return narrow[T](int64(value))
+	}
 }
 
 func exactly[T float32 | float64](value int64) (T, error) {

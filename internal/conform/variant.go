@@ -16,6 +16,9 @@ var variantParts = schema.StructOf(
 	schema.Field{Name: "metadata", Type: schema.Type{Kind: schema.Bytes}},
 	schema.Field{Name: "value", Type: schema.Type{Kind: schema.Bytes}})
 
+// errNoBytes is for what package variant takes as SQL null, but other engines as damage.
+var errNoBytes = errors.New("its metadata and value are empty, and yet it is not null")
+
 func (c column) toVariant(values arrow.Array) (arrow.Array, *errs.InputError) {
 	t, _ := values.DataType().(*arrow.StructType)
 	switch encoded := t != nil && hasBytes(t, "metadata"); {
@@ -57,7 +60,12 @@ func (c column) checkVariants(values arrow.Array) (arrow.Array, *errs.InputError
 		if !c.counts(converted, row) {
 			continue
 		}
-		if reason := variantAt(converted, row).Validate(); reason != nil {
+		value := variantAt(converted, row)
+		reason := value.Validate()
+		if value.IsZero() {
+			reason = errNoBytes
+		}
+		if reason != nil {
 			return nil, at(row, text.Refusal(c.path, "these bytes", c.Type, reason))
 		}
 	}
@@ -117,6 +125,8 @@ func valueGetter(values arrow.Array, t schema.Type) func(row int) any {
 		return func(row int) any { return string(spell(nil, row)) }
 	}
 	switch v := values.(type) {
+	case *array.Int8:
+		return func(row int) any { return v.Value(row) }
 	case *array.Float32:
 		return func(row int) any { return v.Value(row) }
 	case *array.Float64:
@@ -158,7 +168,7 @@ func mapGetter(values *array.Map, t schema.Type) func(row int) any {
 }
 
 func listGetter(values array.ListLike, t schema.Type) func(row int) any {
-	elementType := schema.Type{Kind: elementKinds[t.Element]}
+	elementType := ElementType(t)
 	if t.Kind == schema.Array {
 		elementType = t.Elem.Type
 	}

@@ -40,9 +40,14 @@ func (c column) toVector(values arrow.Array) (arrow.Array, *errs.InputError) {
 
 var elementKinds = map[schema.Element]schema.Kind{schema.Float32: schema.Float, schema.Float64: schema.Double, schema.Int8: schema.Int}
 
+// ElementType returns the column type that holds one element of a vector.
+func ElementType(vector schema.Type) schema.Type {
+	return schema.Type{Kind: elementKinds[vector.Element]}
+}
+
 // vectorElements returns the bytes of all the lists' elements, in the vector's element type.
 func (c column) vectorElements(l lists) ([]byte, *errs.InputError) {
-	field := schema.Field{Type: schema.Type{Kind: elementKinds[c.Type.Element]}, Nullable: true}
+	field := schema.Field{Type: ElementType(c.Type), Nullable: true}
 	elements, err := c.convertElements(l, l.values.ListValues(), field)
 	if err != nil {
 		return nil, err

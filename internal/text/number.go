@@ -10,9 +10,8 @@ import (
 )
 
 var (
-	errNumber   = errors.New("it is not a number")
-	errFraction = errors.New("it has a fraction")
-	errBoolean  = errors.New("it is neither true nor false")
+	errNumber  = errors.New("it is not a number")
+	errBoolean = errors.New("it is neither true nor false")
 )
 
 // Number is a number in decimal notation, taken apart.
@@ -31,14 +30,14 @@ const maxExponent = 1 << 30
 // SplitNumber takes apart text such as "-12.5e3".
 func SplitNumber(text string) (n Number, ok bool) {
 	n.Negative, text = cutSign(text)
-	n.Whole, text = cutDigits(text)
+	n.Whole, text = CutDigits(text)
 	n.Integer = text == ""
 	if text != "" && text[0] == '.' {
-		n.Fraction, text = cutDigits(text[1:])
+		n.Fraction, text = CutDigits(text[1:])
 	}
 	if text != "" && text[0]|0x20 == 'e' {
 		negative, rest := cutSign(text[1:])
-		digits, rest := cutDigits(rest)
+		digits, rest := CutDigits(rest)
 		if digits == "" {
 			return n, false
 		}
@@ -60,7 +59,8 @@ func cutSign(text string) (negative bool, rest string) {
 	return false, text
 }
 
-func cutDigits(text string) (digits, rest string) {
+// CutDigits splits off the ASCII digits with which text starts.
+func CutDigits(text string) (digits, rest string) {
 	i := 0
 	for i < len(text) && text[i]-'0' <= 9 {
 		i++
@@ -142,7 +142,7 @@ func parseUnusualInt(text string) (int64, error) {
 	value := int64(wide.LowBits())
 	switch {
 	case errors.Is(err, ErrInexact):
-		return 0, errFraction
+		return 0, ErrFraction
 	case err == nil && wide != decimal128.FromI64(value):
 		return 0, ErrRange
 	default:

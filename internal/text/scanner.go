@@ -183,16 +183,16 @@ func numberLength(text string) int {
 	if rest != "" && rest[0] == '-' {
 		rest = rest[1:]
 	}
-	digits, rest := cutDigits(rest)
+	digits, rest := CutDigits(rest)
 	if len(digits) > 1 && digits[0] == '0' {
 		return 0
 	}
 	if digits != "" && rest != "" && rest[0] == '.' {
-		digits, rest = cutDigits(rest[1:])
+		digits, rest = CutDigits(rest[1:])
 	}
 	if digits != "" && rest != "" && rest[0]|0x20 == 'e' {
 		_, rest = cutSign(rest[1:])
-		digits, rest = cutDigits(rest)
+		digits, rest = CutDigits(rest)
 	}
 	if digits == "" {
 		return 0

@@ -106,6 +106,7 @@ func JoinPath(parent, name string) string {
 var (
 	ErrRange    = errors.New("it is out of range")
 	ErrInexact  = errors.New("it would lose digits")
+	ErrFraction = errors.New("it has a fraction")
 	ErrTooFine  = errors.New("it is more precise than the column")
 	ErrEncoding = errors.New("it is not valid UTF-8")
 	ErrSymbol   = errors.New("it is not one of the enum's symbols")
