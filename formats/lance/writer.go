@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io"
 	"maps"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -14,12 +13,11 @@ import (
 	"github.com/parkalake/parka/formats/lance/internal/v20"
 	"github.com/parkalake/parka/formats/lance/internal/v21"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/text"
 	"github.com/parkalake/parka/schema"
 )
 
 const (
-	vectorColumnsKey = "hoodie.vector.columns"
-
 	usualPageBytes = 8 << 20
 	// A wide schema gets smaller pages, so that all of them together stay near pendingBytes.
 	pendingBytes   = 64 << 20
@@ -68,7 +66,7 @@ func NewWriter(w io.Writer, s *schema.Schema, options WriterOptions) (*Writer, e
 		return nil, err
 	}
 	writer := &Writer{
-		out: container.NewOutput(w, version, tree.Columns), stored: stored, roots: tree.Roots, vectorColumns: vectorColumns(s),
+		out: container.NewOutput(w, version, tree.Columns), stored: stored, roots: tree.Roots, vectorColumns: text.FormatVectorColumns(s),
 		pageBytes: cmp.Or(options.PageBytes, min(max(pendingBytes/tree.Columns, leastPageBytes), usualPageBytes)),
 	}
 	newColumn := v21.NewWriter
@@ -109,16 +107,6 @@ func chooseVersion(stored []container.Field, asked string) (container.Version, e
 		})
 	}
 	return version, nil
-}
-
-func vectorColumns(s *schema.Schema) string {
-	var entries []string
-	for _, f := range s.Fields {
-		if f.Type.Kind == schema.Vector {
-			entries = append(entries, f.Name+":"+f.Type.String())
-		}
-	}
-	return strings.Join(entries, ",")
 }
 
 // Write appends a batch of any size, which must be in the Arrow form of the
@@ -179,8 +167,8 @@ func (w *Writer) Close(footer map[string]string) error {
 func (w *Writer) close(footer map[string]string) error {
 	metadata := make(map[string]string, len(footer)+1)
 	maps.Copy(metadata, footer)
-	if delete(metadata, vectorColumnsKey); w.vectorColumns != "" {
-		metadata[vectorColumnsKey] = w.vectorColumns
+	if delete(metadata, text.VectorColumnsKey); w.vectorColumns != "" {
+		metadata[text.VectorColumnsKey] = w.vectorColumns
 	}
 	for key, value := range metadata {
 		if !utf8.ValidString(key) || !utf8.ValidString(value) {

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/parkalake/parka/internal/text"
 	"github.com/parkalake/parka/schema"
 )
 
@@ -89,7 +89,7 @@ func timeCell(in class, value time.Time) cell {
 
 // bytesCell shares the memory of value.
 func bytesCell(in class, value []byte) cell {
-	return cell{class: in, text: unsafe.String(unsafe.SliceData(value), len(value))}
+	return cell{class: in, text: text.View(value)}
 }
 
 // compare returns how c stands to other, or 0 if they cannot be compared.

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/parkalake/parka/internal/columns"
+	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/schema"
 )
@@ -56,8 +57,6 @@ func findField(fields []schema.Field, name string) (index int, ok bool) {
 	return index, matches == 1
 }
 
-var vectorElements = map[schema.Element]schema.Kind{schema.Float32: schema.Float, schema.Float64: schema.Double, schema.Int8: schema.Int}
-
 func (p *path) descend(next step) error {
 	t := p.field.Type
 	switch {
@@ -72,7 +71,7 @@ func (p *path) descend(next step) error {
 	case t.Kind == schema.Map && next.named, t.Kind == schema.Array && !next.named:
 		t = t.Elem.Type
 	case t.Kind == schema.Vector && !next.named:
-		t = schema.Type{Kind: vectorElements[t.Element]}
+		t = conform.ElementType(t)
 	case t.Scalar():
 		return fmt.Errorf("%s has no parts; a path reaches into a struct, array, map or VARIANT", p)
 	case next.named:

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/schema"
 )
 
@@ -125,8 +126,7 @@ func elementType(stored schema.Type) schema.Type {
 	if stored.Kind != schema.Vector {
 		return stored.Elem.Type
 	}
-	kinds := [...]schema.Kind{schema.Float32: schema.Float, schema.Float64: schema.Double, schema.Int8: schema.Int}
-	return schema.Type{Kind: kinds[stored.Element]}
+	return conform.ElementType(stored)
 }
 
 var vectorElements = map[reflect.Kind]schema.Element{reflect.Float32: schema.Float32, reflect.Float64: schema.Float64, reflect.Int8: schema.Int8}
