@@ -8,6 +8,7 @@ import (
 	"github.com/parkalake/parka/formats/parquet/internal/chunk"
 	"github.com/parkalake/parka/formats/parquet/internal/meta"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/text"
 	"github.com/parkalake/parka/schema"
 )
 
@@ -58,7 +59,7 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 		}
 		f.columns[n.Name] = n
 	}
-	f.vectors = parseVectorColumns(f.Footer()[vectorColumnsKey])
+	f.vectors = text.ParseVectorColumns(f.Footer()[text.VectorColumnsKey])
 	return f, nil
 }
 
@@ -123,16 +124,28 @@ func (f *File) Columns() []string {
 	return names
 }
 
+// Field returns one column as Schema would, whether or not the others have a type.
+func (f *File) Field(name string) (schema.Field, error) {
+	n := f.columns[name]
+	if n == nil {
+		return schema.Field{}, errs.New(errs.ErrInvalid, "the Parquet file has no column %q", name)
+	}
+	c, err := new(planner).top(n, schema.Type{}, f.vectors[name])
+	if err != nil {
+		return schema.Field{}, err
+	}
+	return c.field, nil
+}
+
 // Schema returns the columns in the nearest types that Hudi has. It fails as bad
 // input if a column has none, though Read can still read the others.
 func (f *File) Schema() (*schema.Schema, error) {
 	s := &schema.Schema{Fields: make([]schema.Field, len(f.root.children))}
 	for i, n := range f.root.children {
-		c, err := new(planner).top(n, schema.Type{}, f.vectors[n.Name])
-		if err != nil {
+		var err error
+		if s.Fields[i], err = f.Field(n.Name); err != nil {
 			return nil, err
 		}
-		s.Fields[i] = c.field
 	}
 	return s, nil
 }

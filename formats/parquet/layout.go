@@ -5,6 +5,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/schema"
 )
@@ -54,7 +55,7 @@ func (l *layout) addField(name string, f schema.Field) error {
 		return l.addFields(variantParts)
 	case t.Kind == schema.Vector && l.options.VectorsAsLists:
 		l.addContainer(e, deprecated.List, "list", 1)
-		err := l.addField("element", schema.Field{Type: schema.Type{Kind: listElements[t.Element]}})
+		err := l.addField("element", schema.Field{Type: conform.ElementType(t)})
 		if t.Element == schema.Int8 {
 			annotate(&l.elements[len(l.elements)-1], deprecated.Int8)
 		}

@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/float16"
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/parkalake/parka/formats/parquet/internal/chunk"
+	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/schema"
 )
 
@@ -202,11 +202,7 @@ func widenUnsigned(values *chunk.Values, _ int) int {
 func widenHalves(values *chunk.Values, _ int) int {
 	wide := make([]float32, values.Count)
 	for i, bits := range arrow.GetData[uint16](values.Data) {
-		if bits&0x7C00 != 0 {
-			wide[i] = float16.FromBits(bits).Float32()
-		} else if wide[i] = float32(bits&0x3FF) / (1 << 24); bits&0x8000 != 0 { // Subnormal, or zero.
-			wide[i] = -wide[i]
-		}
+		wide[i] = conform.WidenHalf(bits)
 	}
 	values.Data = arrow.GetBytes(wide)
 	return -1

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"encoding/base64"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -90,4 +91,27 @@ func TestVariantMembersInEitherOrder(t *testing.T) {
 	data := writeJSON(t, schema.StructOf(variantParts[1], variantParts[0]), `[{`+namesZ+`, "value": "AgEAAAIMBw=="}]`)
 	batch := read(t, data, schemaOf(optional("v", of(schema.Variant))))[0]
 	sameRows(t, variantTexts(t, batch.Column(0).(*array.Struct)), []string{`{"z":7}`})
+}
+
+// readResidue reads a variant whose shredded field holds the given bytes, with the names a and b.
+func readResidue(t *testing.T, value []byte) error {
+	stored := shredded(schema.StructOf(schema.Field{Name: "n", Type: shredded(of(schema.Long))}), variantParts[0])
+	row := `[{"metadata": "AQIAAQJhYg==", "typed_value": {"n": {"value": "` + base64.StdEncoding.EncodeToString(value) + `"}}}]`
+	_, err := tryRead(writeJSON(t, stored, row), schemaOf(optional("v", of(schema.Variant))))
+	return err
+}
+
+func TestAShreddedVariantCannotRunAway(t *testing.T) {
+	// The two fields of each object share their bytes, so the last stands for 2^16 nulls.
+	doubling := []byte{0}
+	for range 16 {
+		doubling = append([]byte{2, 2, 0, 1, 0, 0, byte(len(doubling))}, doubling...)
+	}
+	wantError(t, readResidue(t, doubling), errs.ErrCorrupt, "overlap")
+
+	deep := []byte{0}
+	for range 2000 {
+		deep = append([]byte{3 | 1<<2, 1, 0, 0, byte(len(deep)), byte(len(deep) >> 8)}, deep...)
+	}
+	wantError(t, readResidue(t, deep), errs.ErrCorrupt, "nested more than")
 }

@@ -58,7 +58,7 @@ func TestSparkVectors(t *testing.T) {
 
 	ours := write(t, s, WriterOptions{}, batch)
 	sameRows(t, texts(peerRead(t, ours)...), texts(stored))
-	if got, want := open(t, ours).Footer()[vectorColumnsKey], open(t, data).Footer()[vectorColumnsKey]; got != want {
+	if got, want := open(t, ours).Footer()["hoodie.vector.columns"], open(t, data).Footer()["hoodie.vector.columns"]; got != want {
 		t.Errorf("the footer lists %q, and Spark's %q", got, want)
 	}
 }

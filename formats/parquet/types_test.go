@@ -198,7 +198,7 @@ func TestListsThatBelieTheFooter(t *testing.T) {
 		`[[1, 200]]`:          "an element is 200",
 	} {
 		data := editFooter(t, writeJSON(t, schema.ArrayOf(of(schema.Int)), values), func(f *meta.File) {
-			f.Pairs = []meta.Pair{{Key: vectorColumnsKey}}
+			f.Pairs = []meta.Pair{{Key: "hoodie.vector.columns"}}
 			f.Pairs[0].Value.Set("v:VECTOR(2, INT8)")
 		})
 		_, err := tryRead(data, nil)

@@ -12,6 +12,7 @@ import (
 	"github.com/parkalake/parka/formats/parquet/internal/chunk"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/schema"
+	checked "github.com/parkalake/parka/variant"
 )
 
 // The members of a variant's group.
@@ -110,6 +111,13 @@ func (r *rebuilder) rebuild(s *shredding, groups *array.Struct, i int, metadata 
 }
 
 func (r *rebuilder) decode(value []byte) (_ variant.Value, err error) {
+	// parquet-go follows nesting to any depth, and decodes parts that share bytes once for each.
+	whole := checked.Value{Metadata: r.metadata, Data: value}
+	if kind := whole.Kind(); kind == checked.KindObject || kind == checked.KindArray {
+		if err := whole.Validate(); err != nil {
+			return variant.Value{}, err
+		}
+	}
 	if !r.decoded {
 		if r.names, err = variant.DecodeMetadata(r.metadata); err != nil {
 			return variant.Value{}, err

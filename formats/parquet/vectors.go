@@ -2,7 +2,6 @@ package parquet
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -10,39 +9,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/parkalake/parka/formats/parquet/internal/chunk"
+	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/text"
 	"github.com/parkalake/parka/schema"
 )
-
-// vectorColumnsKey names the footer entry in which Hudi lists VECTOR columns,
-// as in "embedding:VECTOR(128),codes:VECTOR(64, INT8)".
-const vectorColumnsKey = "hoodie.vector.columns"
-
-func formatVectorColumns(s *schema.Schema) string {
-	var entries []string
-	for _, f := range s.Fields {
-		if f.Type.Kind == schema.Vector {
-			entries = append(entries, f.Name+":"+f.Type.String())
-		}
-	}
-	return strings.Join(entries, ",")
-}
-
-// parseVectorColumns passes over entries that it cannot read, since the list is only a hint.
-func parseVectorColumns(text string) map[string]schema.Type {
-	vectors := map[string]schema.Type{}
-	for entry := range strings.SplitSeq(text, "),") {
-		if colon := strings.LastIndexByte(entry, ':'); colon >= 0 {
-			if t, err := schema.ParseVector(strings.TrimSuffix(entry[colon+1:], ")") + ")"); err == nil {
-				vectors[strings.TrimSpace(entry[:colon])] = t
-			}
-		}
-	}
-	return vectors
-}
-
-// listElements are the types that hold a vector's elements when it is written as a list.
-var listElements = map[schema.Element]schema.Kind{schema.Float32: schema.Float, schema.Float64: schema.Double, schema.Int8: schema.Int}
 
 func vectorSize(t schema.Type) int { return t.Dimension * t.Element.Width() }
 
@@ -50,7 +21,7 @@ func vectorSize(t schema.Type) int { return t.Dimension * t.Element.Width() }
 func holdsVector(c *column, vector schema.Type) bool {
 	stored := c.field.Type
 	return vector.Kind == schema.Vector && (stored.Kind == schema.Fixed && stored.Size == vectorSize(vector) ||
-		stored.Kind == schema.Array && stored.Elem.Type.Kind == listElements[vector.Element])
+		stored.Kind == schema.Array && stored.Elem.Type.Kind == conform.ElementType(vector).Kind)
 }
 
 func asVector(stored *column, vector schema.Type) *column {
@@ -100,7 +71,7 @@ func (c *column) packLists(lists *array.List) ([]byte, error) {
 func (c *column) notVector(row int, problem string) error {
 	return &errs.InputError{
 		Row: int64(row) + 1, Column: c.path, Cause: fmt.Sprintf("%s, but the file's footer declares a %s", problem, c.field.Type),
-		Remedy: "mend the row, or rewrite the file without " + vectorColumnsKey,
+		Remedy: "mend the row, or rewrite the file without " + text.VectorColumnsKey,
 	}
 }
 

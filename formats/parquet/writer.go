@@ -16,6 +16,7 @@ import (
 	"github.com/parkalake/parka/formats/parquet/internal/chunk"
 	"github.com/parkalake/parka/formats/parquet/internal/meta"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/text"
 	"github.com/parkalake/parka/schema"
 )
 
@@ -85,7 +86,7 @@ func NewWriter(w io.Writer, s *schema.Schema, options WriterOptions) (*Writer, e
 		return nil, err
 	}
 	writer := &Writer{
-		out: bufio.NewWriterSize(w, 16<<10), offset: int64(len(magic)), schema: s.Arrow(), vectors: formatVectorColumns(s), root: root,
+		out: bufio.NewWriterSize(w, 16<<10), offset: int64(len(magic)), schema: s.Arrow(), vectors: text.FormatVectorColumns(s), root: root,
 		footer: meta.File{Version: 1, Schema: l.elements, CreatedBy: createdBy},
 	}
 	for i, n := range root.children {
@@ -205,12 +206,12 @@ func (w *Writer) Close(footer map[string]string) error {
 
 func (w *Writer) writeFooter(pairs map[string]string) error {
 	for _, key := range slices.Sorted(maps.Keys(pairs)) {
-		if key != vectorColumnsKey {
+		if key != text.VectorColumnsKey {
 			w.footer.Pairs = append(w.footer.Pairs, meta.Pair{Key: key, Value: thrift.New(pairs[key])})
 		}
 	}
 	if w.vectors != "" {
-		w.footer.Pairs = append(w.footer.Pairs, meta.Pair{Key: vectorColumnsKey, Value: thrift.New(w.vectors)})
+		w.footer.Pairs = append(w.footer.Pairs, meta.Pair{Key: text.VectorColumnsKey, Value: thrift.New(w.vectors)})
 	}
 	footer, err := meta.Encode(&w.footer)
 	if err == nil {

@@ -75,9 +75,9 @@ func TestFooterOfEmptyFile(t *testing.T) {
 	var out bytes.Buffer
 	w, err := NewWriter(&out, embeddingSchema, WriterOptions{})
 	check(t, err)
-	footer := map[string]string{"bloom": strings.Repeat("A", 3*tailSize), "empty": "", vectorColumnsKey: "stale"}
+	footer := map[string]string{"bloom": strings.Repeat("A", 3*tailSize), "empty": "", "hoodie.vector.columns": "stale"}
 	check(t, w.Close(footer))
-	footer[vectorColumnsKey] = "embedding:VECTOR(384)"
+	footer["hoodie.vector.columns"] = "embedding:VECTOR(384)"
 	if f := open(t, out.Bytes()); !maps.Equal(f.Footer(), footer) || f.Rows() != 0 || f.RowGroups() != 0 {
 		t.Errorf("got %d rows and footer %.80q", f.Rows(), f.Footer())
 	}
