@@ -77,6 +77,7 @@ func (s *Source) survey(ctx context.Context) error {
 		if csv, ok := f.format.(*csvFormat); ok && csv.settleSpellings() {
 			local = append(local, f)
 		}
+		s.noteFolders(f)
 	}
 	// The types of local numbers and dates show only once they are respelled.
 	err := s.surveyFiles(ctx, local)

@@ -77,9 +77,18 @@ func TestTypesThatHudiLacks(t *testing.T) {
 			t.Errorf("the schema is %s", r.schema)
 		}
 	}
-	_, byNumber, _ := typedFiles(arrow.MapOf(arrow.PrimitiveTypes.Int32, arrow.PrimitiveTypes.Int32), `[{"key":1,"value":2}]`)
-	piped(t, nil, Options{}, byNumber).wantRefusal(t, `column "c": Hudi has no type`)
-	piped(t, table(column("d", long)), Options{IgnoreUnknown: true}, byNumber).want(t, `{}`)
+	for _, byNumber := range allTyped(arrow.MapOf(arrow.PrimitiveTypes.Int32, arrow.PrimitiveTypes.Int32), `[{"key":1,"value":2}]`) {
+		piped(t, nil, Options{}, byNumber).wantRefusal(t, `column "c": Hudi has no type`)
+		piped(t, table(column("c", long)), Options{}, byNumber).wantRefusal(t, `column "c"`)
+		piped(t, table(column("d", long)), Options{IgnoreUnknown: true}, byNumber).want(t, `{}`)
+	}
+}
+
+func TestAColumnOnlyInAFoldersNameIsReported(t *testing.T) {
+	r := load(t, nil, Options{}, folder(t, "city=Oslo/day=1/a.csv", "id,day\n1,1\n", "city=Rome/day=2/a.csv", "id,day\n2,2\n"))
+	if r.want(t, `{"id":1,"day":1} {"id":2,"day":2}`); strings.Count(r.log, "\n") != 1 || !strings.Contains(r.log, "city=") {
+		t.Errorf("the log is %q", r.log)
+	}
 }
 
 func TestADeclaredVectorTakesTheInputsElement(t *testing.T) {

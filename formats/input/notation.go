@@ -46,13 +46,13 @@ func appendNumber(dst []byte, cell, mark, grouper string) ([]byte, bool) {
 			break
 		}
 	}
-	lead, cell := cutDigits(cell)
+	lead, cell := text.CutDigits(cell)
 	dst = append(dst, lead...)
 	// An ordinary space is not among these, since it is how telephone numbers are written.
 	for _, grouper := range [...]string{grouper, "\u00a0", "\u202f", "'", "\u2019"} {
 		for strings.HasPrefix(cell, grouper) {
 			var group string
-			if group, cell = cutDigits(cell[len(grouper):]); len(group) != 3 || lead == "" || len(lead) > 3 || lead[0] == '0' {
+			if group, cell = text.CutDigits(cell[len(grouper):]); len(group) != 3 || lead == "" || len(lead) > 3 || lead[0] == '0' {
 				return dst, false
 			}
 			dst = append(dst, group...)
@@ -68,21 +68,13 @@ func appendNumber(dst []byte, cell, mark, grouper string) ([]byte, bool) {
 	return dst, ok
 }
 
-func cutDigits(cell string) (digits, rest string) {
-	i := 0
-	for i < len(cell) && cell[i]-'0' <= 9 {
-		i++
-	}
-	return cell[:i], cell[i:]
-}
-
 var months = []string{
 	"january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december",
 }
 
 // cutDatePart takes a day, or a month by number or name, and what parts it from the next.
 func cutDatePart(cell string) (part string, named bool, separator, rest string) {
-	part, rest = cutDigits(cell)
+	part, rest = text.CutDigits(cell)
 	if end := strings.IndexAny(cell, " -/."); part == "" && end >= 3 {
 		month := slices.IndexFunc(months, func(name string) bool { return len(name) >= end && strings.EqualFold(name[:end], cell[:end]) })
 		if month >= 0 {
@@ -99,7 +91,7 @@ func appendDate(dst []byte, cell string, dayIsFirst bool) ([]byte, bool) {
 		return dst, false
 	}
 	month, secondNamed, again, cell := cutDatePart(cell)
-	year, cell := cutDigits(cell)
+	year, cell := text.CutDigits(cell)
 	switch {
 	case month == "" || len(month) > 2 || len(year) != 4 || year < "1500" || firstNamed && secondNamed:
 		return dst, false

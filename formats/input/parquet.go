@@ -18,41 +18,45 @@ type parquetFormat struct {
 	file *file
 }
 
-func (f *parquetFormat) open() (stored, *parquet.File, *schema.Schema, error) {
+func (f *parquetFormat) open() (stored, *parquet.File, error) {
 	source, err := f.file.open()
 	if err != nil {
-		return source, nil, nil, err
+		return source, nil, err
 	}
-	var columns *schema.Schema
 	reader, err := parquet.Open(source, source.Size())
-	if err == nil {
-		columns, err = reader.Schema()
-	}
 	if err != nil {
 		source.close()
 	}
-	return source, reader, columns, f.file.damaged(err, "Parquet")
+	return source, reader, f.file.damaged(err, "Parquet")
 }
 
 func (f *parquetFormat) survey(context.Context) iter.Seq[task] {
 	return slices.Values([]task{func(_ context.Context, emit func(piece) error) error {
-		source, reader, columns, err := f.open()
+		source, reader, err := f.open()
 		if err != nil {
 			return err
 		}
 		defer source.close()
 		found := piece{rows: int(reader.Rows()), columns: new(members)}
-		for _, field := range columns.Fields {
-			column := &typedColumn{Type: field.Type, onlyNulls: field.Type.Kind == schema.String && onlyNulls(reader, field.Name)}
-			if column.findElement(field.Type.Arrow()); field.Type.Kind == schema.Array && field.Type.Elem.Type.Kind == schema.Int {
-				column.element, column.hasElement = schema.Int8, holdsInt8(source.SectionReader, field.Name)
-			}
-			if err := found.columns.addTyped(field.Name, column); err != nil {
+		for _, name := range reader.Columns() {
+			if err := found.columns.addTyped(name, f.column(source, reader, name)); err != nil {
 				return err
 			}
 		}
 		return emit(found)
 	}})
+}
+
+func (f *parquetFormat) column(source stored, reader *parquet.File, name string) *typedColumn {
+	field, err := reader.Field(name)
+	if err != nil {
+		return &typedColumn{err: f.file.damaged(err, "Parquet")}
+	}
+	column := &typedColumn{Type: field.Type, onlyNulls: field.Type.Kind == schema.String && onlyNulls(reader, name)}
+	if column.findElement(field.Type.Arrow()); field.Type.Kind == schema.Array && field.Type.Elem.Type.Kind == schema.Int {
+		column.element, column.hasElement = schema.Int8, holdsInt8(source.SectionReader, name)
+	}
+	return column
 }
 
 func onlyNulls(reader *parquet.File, column string) bool {
@@ -66,7 +70,7 @@ func onlyNulls(reader *parquet.File, column string) bool {
 
 func (f *parquetFormat) read(ctx context.Context, p *plan) iter.Seq[task] {
 	return func(yield func(task) bool) {
-		source, reader, columns, err := f.open()
+		source, reader, err := f.open()
 		if err != nil {
 			yield(failing(err))
 			return
@@ -74,7 +78,7 @@ func (f *parquetFormat) read(ctx context.Context, p *plan) iter.Seq[task] {
 		// The last row group to finish closes the file, or else the end of the pass does.
 		stop := context.AfterFunc(ctx, source.close)
 		var finished atomic.Int64
-		want := wantedColumns(columns, p)
+		want := wantedColumns(&f.file.columns, p)
 		var start int64
 		for group := range reader.RowGroups() {
 			before := start
@@ -109,13 +113,15 @@ func (f *parquetFormat) emitGroup(batches iter.Seq2[arrow.RecordBatch, error], b
 	return nil
 }
 
-func wantedColumns(columns *schema.Schema, p *plan) *schema.Schema {
+// wantedColumns asks for one that has no type too, so that the reader says what is wrong with it.
+func wantedColumns(columns *members, p *plan) *schema.Schema {
 	want := new(schema.Schema)
-	for _, field := range columns.Fields {
-		output, wanted := p.outputs[field.Name]
+	for i, name := range columns.names {
+		output, wanted := p.outputs[name]
 		if !wanted {
 			continue
 		}
+		field := schema.Field{Name: name, Type: columns.shapes[i].typed.Type}
 		// Spark does not mark a variant, shredded or not, as one.
 		if target := p.schema.Fields[output].Type; target.Kind == schema.Variant && holdsVariant(field.Type) {
 			field.Type = target

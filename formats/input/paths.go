@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/parkalake/parka/internal/errs"
@@ -97,6 +98,16 @@ func (s *Source) addFolder(ctx context.Context, folder string) error {
 		paths[i] = filepath.Join(folder, entry.Name())
 	}
 	return s.addEach(ctx, paths, false)
+}
+
+// noteFolders warns of a partitioned export, whose folders hold values that its files leave out.
+func (s *Source) noteFolders(f *file) {
+	for folder := range strings.SplitSeq(filepath.Dir(f.name), string(filepath.Separator)) {
+		name, _, partition := strings.Cut(folder, "=")
+		if partition && !f.empty && !slices.ContainsFunc(f.columns.names, func(header string) bool { return fold(header) == fold(name) }) {
+			s.warn(fmt.Sprintf("the values in folder names such as %s=... are not read; export the files with the column %q in them", name, name))
+		}
+	}
 }
 
 func (s *Source) addPipe(ctx context.Context, name string, pipe io.Reader) error {
