@@ -43,6 +43,8 @@ func (l *lines) Write(batch arrow.RecordBatch) error {
 	if rows <= rowsPerTask || parallel.Threads(l.threads) == 1 {
 		return l.format(batch, 0, rows, l.writeChunk)
 	}
+	// A sliced array writes down its count of nulls when first asked, so ask before it is shared.
+	l.printer(new(printer), batch)
 	tasks := func(yield func(parallel.Task[*[]byte], error) bool) {
 		for start := 0; start < rows; start += rowsPerTask {
 			task := func(_ context.Context, emit func(*[]byte) error) error {

@@ -400,3 +400,16 @@ func BenchmarkWrite(b *testing.B) {
 	}
 	run("array.RecordToJSON", func() error { return array.RecordToJSON(batch, io.Discard) })
 }
+
+// A slice counts its nulls when first asked, which the race detector sees if several threads ask.
+func TestThreadsShareASlice(t *testing.T) {
+	values := slices.Repeat([]string{"1", null}, 8*rowsPerTask)
+	slice := batchOf(col("n", kind(schema.Long), values...)).NewSlice(1, int64(len(values)))
+	var out bytes.Buffer
+	if err := write(&out, "jsonl", Options{Threads: 4}, slice); err != nil {
+		t.Fatal(err)
+	}
+	if got := strings.Count(out.String(), "null"); got != len(values)/2 {
+		t.Errorf("got %d nulls, want %d", got, len(values)/2)
+	}
+}
