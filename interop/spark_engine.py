@@ -33,10 +33,6 @@ def required_options(layout: Layout) -> Options:
     if any(pa.types.is_timestamp(layout.schema.field(name).type) for name in layout.partition):
         # Otherwise Hudi names the folder in microseconds, which it cannot read back.
         options["hoodie.datasource.write.keygenerator.consistent.logical.timestamp.enabled"] = "true"
-    if millis := [field.name for field in layout.schema if field.type == pa.timestamp("ms", "UTC")]:
-        # Spark has only microseconds, and Hudi will not pick a unit by itself.
-        overrides = ",".join(f"{name}:timestamp-millis" for name in millis)
-        options["hoodie.write.timestamp.logical.type.overrides"] = overrides
     if layout.base_format == "lance":
         options |= LANCE_OPTIONS
     return options

@@ -1,6 +1,7 @@
 """Dead writes, the shared lock, and tables that Parka must leave alone."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -22,23 +23,37 @@ FAIL_BEFORE_COMMIT = {
 CLEAN = {"hoodie.clean.automatic": "true"}
 
 
+def step_until(process, moment):
+    """Run a process in short steps. Return whether it stands stopped at the moment, and not ended."""
+    while True:
+        os.kill(process.pid, signal.SIGSTOP)
+        if os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT).si_code != os.CLD_STOPPED:
+            return False
+        if moment():
+            return True
+        os.kill(process.pid, signal.SIGCONT)
+        time.sleep(0.00005)
+
+
 @contextmanager
 def paused_upsert(table, rows, moment):
-    """Run `parka upsert` in steps of a fraction of a millisecond, and yield the process stopped when moment() holds."""
-    upsert = command("upsert", table.layout.path, table.layout.stage(rows), "--no-maintain", "--quiet")
-    with subprocess.Popen(upsert, stdout=subprocess.DEVNULL) as process:
-        try:
-            while True:
-                os.kill(process.pid, signal.SIGSTOP)
-                state = os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-                assert state.si_code == os.CLD_STOPPED, "the upsert ended before the moment came"
-                if moment():
-                    break
-                os.kill(process.pid, signal.SIGCONT)
-                time.sleep(0.00005)
-            yield process
-        finally:
-            process.kill()
+    """Yield a `parka upsert` that is stopped while moment() holds, and kill it afterwards."""
+    path = table.layout.path
+    upsert = command("upsert", path, table.layout.stage(rows), "--no-maintain", "--quiet")
+    backup = shutil.copytree(path, path.with_name("backup"))
+    for _ in range(30):
+        with subprocess.Popen(upsert, stdout=subprocess.DEVNULL) as process:
+            try:
+                if step_until(process, moment):
+                    yield process
+                    return
+            finally:
+                process.kill()
+        assert process.returncode == 0
+        # On a busy machine one step can pass the moment by.
+        shutil.rmtree(path)
+        shutil.copytree(backup, path)
+    pytest.fail("the moment never came")
 
 
 def mid_write(table):

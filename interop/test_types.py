@@ -50,6 +50,7 @@ def test_local_and_nested_timestamps(share):
 
 
 def test_millisecond_timestamps(share):
+    """The table must store them as microseconds, or Spark refuses to write to it."""
     columns = {"millis": pa.timestamp("ms", "UTC")}
     relay(share(with_columns(columns), partition=()), partial(random_orders, columns))
 
