@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/maphash"
+	"slices"
 )
 
 const minSlots = 128
@@ -30,7 +31,8 @@ func (t *nameTable) reset() {
 }
 
 func (t *nameTable) resize(slots int) {
-	t.slots = append(t.slots[:0], make([]int32, slots)...)
+	t.slots = slices.Grow(t.slots[:0], slots)[:slots]
+	clear(t.slots)
 	for id := range t.entries {
 		*t.slot(t.name(id)) = int32(id + 1)
 	}
