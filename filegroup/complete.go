@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/storage"
 	"github.com/parkalake/parka/timeline"
@@ -84,4 +85,21 @@ func (s *Slice) lacks(file File, completed string, size int64) string {
 	default:
 		return ""
 	}
+}
+
+// checkHasTimeline refuses data files without any instant, which would read as an empty table.
+func checkHasTimeline(ctx context.Context, store storage.Storage, line *timeline.Timeline, files []File) error {
+	if len(files) == 0 || len(line.Instants()) > 0 {
+		return nil
+	}
+	// The table's first write may have begun, or begun and withdrawn, since the timeline was read.
+	later, err := line.Reload(ctx)
+	if err != nil || len(later.Instants()) > 0 {
+		return err
+	}
+	again, err := List(ctx, store)
+	if err != nil || !slices.Contains(again, files[0]) {
+		return err
+	}
+	return errs.New(errs.ErrCorrupt, "%s has data files but nothing in %s; restore that folder from a copy", store.Location(""), layout.Timeline)
 }

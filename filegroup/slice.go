@@ -41,6 +41,9 @@ func Current(ctx context.Context, store storage.Storage, line *timeline.Timeline
 	if err != nil {
 		return nil, err
 	}
+	if err := checkHasTimeline(ctx, store, line, files); err != nil {
+		return nil, err
+	}
 	commits, err := readCommits(ctx, line)
 	if err != nil {
 		return nil, err

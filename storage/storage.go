@@ -36,8 +36,8 @@ type Storage interface {
 	Sync(ctx context.Context, folders ...string) error
 }
 
-// Claimer is a Storage that can tell at once whether a writer is alive.
-// Writing to a table needs one.
+// Claimer is a Storage that can tell at once whether a writer is alive. Parka
+// locks a table through it, and will not write to storage that it cannot lock.
 type Claimer interface {
 	// Claim takes an exclusive hold on path, creating an empty file if there is
 	// none. The hold ends with release or with the process. Release is nil if

@@ -1,12 +1,14 @@
 package table
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/parkalake/parka/internal/timelinewrite"
 	"github.com/parkalake/parka/storage"
 	"github.com/parkalake/parka/timeline"
 )
@@ -171,6 +173,7 @@ func TestACheckpointMovesWithItsRowsAndOnlyOnce(t *testing.T) {
 	wantKind(t, apply(rival, "b@1/s", "", "20"), ErrConflict, `"feed"`, `"10"`)
 
 	table := s.open()
+	wantKind(t, apply(table, "", "10", "\xff"), ErrInvalid, "UTF-8")
 	must(0, apply(table, "", "10", "11"))
 	must(table.Upsert(ctx, items("a@2/n")))
 	must(table.Compact(ctx, CompactOptions{}))
@@ -179,4 +182,65 @@ func TestACheckpointMovesWithItsRowsAndOnlyOnce(t *testing.T) {
 		t.Errorf("the checkpoint is at %q, want 11", at)
 	}
 	s.wantTidy()
+}
+
+// A compaction gives the group a base file other than the one that the write saw.
+func TestAKeyReturnsBesideACompaction(t *testing.T) {
+	finish := func(t *testing.T, s *site, want string) {
+		table := s.open()
+		must(table.Compact(t.Context(), CompactOptions{PendingOnly: true}))
+		wantContents(t, table, want)
+		if inBase := must(table.Count(t.Context(), Query{ReadOptimized: true})); inBase != 1 {
+			t.Errorf("base files have the key %d times, and Spark needs it once", inBase)
+		}
+	}
+	for _, steps := range []string{"plan delete", "delete plan", "delete race", "race"} {
+		t.Run(steps, func(t *testing.T) {
+			s, ctx := newSite(t, Definition{}), t.Context()
+			table := s.open()
+			must(table.Upsert(ctx, items("a@5/n")))
+			must(table.Upsert(ctx, items("a@10/n")))
+			plan := func() { must(s.open().Compact(ctx, CompactOptions{PlanOnly: true})) }
+			for step := range strings.FieldsSeq(steps) {
+				map[string]func(){
+					"plan":   plan,
+					"delete": func() { must(table.DeleteKeys(ctx, items("a@0/n"))) },
+					"race":   func() { table = s.meanwhile(plan) },
+				}[step]()
+			}
+			tx := must(table.Begin(ctx))
+			must(0, errors.Join(tx.DeleteKeys(ctx, items("a@0/n")), tx.Upsert(ctx, items("a@7/n"))))
+			must(tx.Commit(ctx))
+			finish(t, s, "a@7/n")
+		})
+	}
+}
+
+func TestAWriteThatIsBeingRolledBackDoesNotCommit(t *testing.T) {
+	s := newSite(t, Definition{})
+	var failed timeline.Instant
+	table := s.meanwhile(func() {
+		failed = must(s.open().Timeline(t.Context())).Pending()[0]
+		must(0, s.clock.Sleep(t.Context(), time.Millisecond))
+		rollback := timelinewrite.Rollback{Time: timeline.FormatTime(s.clock.Now().UTC()), Failed: failed}
+		s.put(".hoodie/timeline/"+rollback.Time+".rollback.requested", string(must(rollback.EncodePlan())))
+	})
+	if commit := must(table.Upsert(t.Context(), items("a@1/n"))); commit.Instant == failed.Time {
+		t.Error("the write committed under the instant that is being undone")
+	}
+	wantContents(t, table, "a@1/n")
+	s.wantTidy()
+}
+
+func TestAPlanThatLeavesALogOutLosesNothing(t *testing.T) {
+	s, ctx := newSite(t, Definition{}), t.Context()
+	table := s.open()
+	must(table.Upsert(ctx, items("a@1/n")))
+	must(table.Upsert(ctx, items("a@2/n")))
+	instant := must(table.Compact(ctx, CompactOptions{PlanOnly: true})).Instant
+	plan := must(must(s.open().Timeline(ctx)).CompactionPlan(ctx, instant))
+	plan.Operations[0].LogFiles = nil
+	s.put(".hoodie/timeline/"+instant+".compaction.requested", string(must(timelinewrite.EncodeCompactionPlan(plan))))
+	must(s.open().Compact(ctx, CompactOptions{PendingOnly: true}))
+	wantContents(t, table, "a@2/n")
 }

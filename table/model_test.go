@@ -114,6 +114,9 @@ func newHistory(t *testing.T, seed uint64, format BaseFormat) *history {
 	rng := rand.New(rand.NewPCG(seed, 1))
 	h := &history{t: t, rng: rng, model: map[place]state{}}
 	h.keys, h.orderings, h.partitions = pick(rng, keyDomains), pick(rng, orderingDomains), pick(rng, partitionDomains)
+	if seed%2 == 0 { // with fewer keys, each goes through more
+		h.keys.values = h.keys.values[:2]
+	}
 	h.partitions.values = slices.Clone(h.partitions.values)
 	rng.Shuffle(len(h.partitions.values), func(i, j int) { v := h.partitions.values; v[i], v[j] = v[j], v[i] })
 	h.partitions.values = h.partitions.values[:min(3, len(h.partitions.values))]
@@ -244,7 +247,7 @@ func (h *history) step() {
 	ctx, compacted := h.t.Context(), false
 	h.before, h.erased = maps.Clone(h.model), map[place]bool{}
 	var err error
-	switch choice := h.rng.IntN(16); {
+	switch choice := h.rng.IntN(17); {
 	case choice < 7:
 		_, err = h.table.Upsert(ctx, h.upserts())
 	case choice < 10:
@@ -265,7 +268,7 @@ func (h *history) step() {
 		maps.DeleteFunc(h.model, func(_ place, s state) bool { return s.row != "" && s.revision < limit })
 		_, err = h.table.DeleteWhere(ctx, "revision0 < ?", limit)
 	default:
-		compacted = choice == 15
+		compacted = choice == 16
 		h.t.Logf("plan a compaction; execute it: %v", compacted)
 		_, err = h.table.Compact(ctx, CompactOptions{PlanOnly: !compacted})
 	}

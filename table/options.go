@@ -121,14 +121,13 @@ const defaultLockTimeout = 5 * time.Minute
 
 func (o Options) env(location string) (env *commit.Env, err error) {
 	env = &commit.Env{
-		Store:       o.Storage,
 		Clock:       cmp.Or[commit.Clock](o.clock, commit.SystemClock{}),
 		Random:      cmp.Or(o.random, rand.Reader),
 		Log:         cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 		Threads:     o.Threads,
 		LockTimeout: cmp.Or(o.LockTimeout, defaultLockTimeout),
 	}
-	if env.Store == nil {
+	if env.Store = o.Storage; env.Store == nil {
 		env.Store, err = storage.At(location)
 	}
 	return env, err

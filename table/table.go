@@ -41,7 +41,7 @@ func open(ctx context.Context, location string, options Options, defaultSchema *
 		return nil, err
 	}
 	t.wanted.Default = defaultSchema
-	current, err := snapshot.Load(ctx, t.env.Store)
+	current, err := t.env.Snapshot(ctx)
 	switch absent := errors.Is(err, ErrNotFound); {
 	case absent && options.CreateOnWrite:
 		return t, nil
@@ -123,7 +123,7 @@ func (t *Table) snapshot(ctx context.Context) (*snapshot.Snapshot, error) {
 		return nil, err
 	}
 	defer leave()
-	return snapshot.Load(ctx, t.env.Store)
+	return t.env.Snapshot(ctx)
 }
 
 // snapshotOrDraft returns the table, or the one that the next write would create.

@@ -271,9 +271,12 @@ func TestDamageIsNamed(t *testing.T) {
 	slice := must(table.Slices(ctx))[0]
 	wantDamage := func(path string) {
 		t.Helper()
-		_, err := texts(table.Table.Scan(ctx, Query{}))
-		wantKind(t, err, ErrCorrupt, path)
-		_, err = table.Upsert(ctx, items("a@3/n"))
+		reopened, err := OpenTyped[item](ctx, "items", Options{Storage: s.store, clock: s.clock})
+		if err == nil {
+			_, err = texts(reopened.Table.Scan(ctx, Query{}))
+			wantKind(t, err, ErrCorrupt, path)
+			_, err = reopened.Upsert(ctx, items("a@3/n"))
+		}
 		wantKind(t, err, ErrCorrupt, path)
 	}
 	for _, path := range []string{slice.Base.Path(), slice.Logs[0].Path(), must(table.Timeline(ctx)).Commits()[0].Path(), ".hoodie/hoodie.properties"} {
@@ -294,6 +297,10 @@ func TestDamageIsNamed(t *testing.T) {
 	must(table.Compact(ctx, CompactOptions{}))
 	must(0, errors.Join(s.store.Delete(ctx, slice.Base.Path()), s.store.Delete(ctx, slice.Logs[0].Path())))
 	wantContents(t, table, "a@2/n")
+
+	must(0, s.store.Delete(ctx, ".hoodie/timeline"))
+	_, err := table.Count(ctx, Query{})
+	wantKind(t, err, ErrCorrupt, ".hoodie/timeline")
 }
 
 func TestAClosedTableRefusesCalls(t *testing.T) {
@@ -301,4 +308,46 @@ func TestAClosedTableRefusesCalls(t *testing.T) {
 	must(0, table.Close())
 	_, err := table.Upsert(t.Context(), items("a@1/n"))
 	wantKind(t, err, ErrInvalid, "closed")
+}
+
+func TestGetTellsAValueFromARecordKey(t *testing.T) {
+	type row struct {
+		ID *string `parka:"id,key"`
+		A  int     `parka:"a,partition"`
+		B  int     `parka:"b,partition"`
+	}
+	table, ctx := inMemory[row](t, Definition{}), t.Context()
+	must(table.Upsert(ctx, []row{{ID: new("id:7")}}))
+	_, err := table.Get(ctx, "7")
+	wantKind(t, err, ErrNotFound)
+	if got := must(table.Get(ctx, new("id:7"))); *got.ID != "id:7" {
+		t.Errorf("got %q", *got.ID)
+	}
+}
+
+func TestWhatMakesADeleteOrdered(t *testing.T) {
+	table, ctx := inMemory[item](t, Definition{Key: []string{"id", "region"}, Ordering: []string{"region", "ts"}}), t.Context()
+	must(table.Upsert(ctx, items("a@5/n")))
+	_, err := table.Table.DeleteKeys(ctx, BatchesOf(textBatch([]string{"id", "region", "TS"}, [][]string{{"a", "n", "1"}})))
+	wantKind(t, err, ErrBadInput, `"TS"`)
+	must(table.DeleteOrdered(ctx, items("a@1/n")))
+	wantContents(t, table, "a@5/n")
+	must(table.DeleteKeys(ctx, items("a@1/n")))
+	wantContents(t, table, "")
+}
+
+// caseBlind lists a partition under the spelling that it had first, as macOS does.
+type caseBlind struct{ hooked }
+
+func (c caseBlind) Create(ctx context.Context, path string, options storage.CreateOptions) (storage.Writer, error) {
+	return c.hooked.Create(ctx, strings.Replace(path, "region=N", "region=n", 1), options)
+}
+
+func TestPartitionsThatTheFileSystemConfusesAreRefused(t *testing.T) {
+	s := newSite(t, Definition{})
+	table := s.openThrough(caseBlind{hooked{s.store, func(_, _ string, call func() error) error { return call() }}})
+	must(table.Upsert(t.Context(), items("a@1/n")))
+	_, err := table.Upsert(t.Context(), items("b@1/N"))
+	wantKind(t, err, ErrBadInput, "region=N", "case")
+	wantContents(t, table, "a@1/n")
 }

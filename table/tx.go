@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"unicode/utf8"
 
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/table/internal/commit"
@@ -51,7 +52,7 @@ func (tx *Tx) add(ctx context.Context, op write.Op, rows Batches) error {
 // Checkpoint moves the caller's named position, such as an offset in a stream,
 // together with the rows. The commit fails with [ErrConflict] unless the table
 // still has it at from, which is "" at first. So the same changes are never
-// applied twice, even by a second process.
+// applied twice, even by a second process. Names and positions are UTF-8 text.
 func (tx *Tx) Checkpoint(name, from, to string) {
 	tx.checkpoints = append(tx.checkpoints, commit.Checkpoint{Name: name, From: from, To: to})
 }
@@ -62,6 +63,16 @@ func (tx *Tx) Commit(ctx context.Context) (Commit, error) {
 		return Commit{}, errTxDone
 	}
 	defer tx.Discard()
+	leave, err := tx.table.enter()
+	if err != nil {
+		return Commit{}, err
+	}
+	defer leave()
+	for _, c := range tx.checkpoints {
+		if !utf8.ValidString(c.Name) || !utf8.ValidString(c.To) {
+			return Commit{}, errs.New(ErrInvalid, "checkpoint %q at %q is not UTF-8 text; encode binary positions, in base64 for one", c.Name, c.To)
+		}
+	}
 	return tx.table.commit(ctx, &tx.input, tx.checkpoints)
 }
 

@@ -99,8 +99,12 @@ func (t *Typed[T]) encodeKeys(ctx context.Context, rows []T, ordered bool) Batch
 // them that query.Columns names. The rows are the caller's to keep.
 func (t *Typed[T]) Scan(ctx context.Context, query Query) iter.Seq2[T, error] {
 	query.Columns = orElse(query.Columns, t.codec.Schema.Names())
+	return t.decode(t.Table.Scan(ctx, query))
+}
+
+func (t *Typed[T]) decode(batches Batches) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		for batch, err := range t.Table.Scan(ctx, query) {
+		for batch, err := range batches {
 			var rows []T
 			if err == nil {
 				rows, err = t.codec.Decode(batch)

@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"database/sql/driver"
 	"encoding/base64"
 	"fmt"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/keygen"
 	"github.com/parkalake/parka/schema"
+	"github.com/parkalake/parka/table/internal/scan"
 )
 
 // Get returns the row with a key, given as one value for each key column. It
@@ -20,7 +22,8 @@ func (t *Typed[T]) Get(ctx context.Context, key ...any) (found T, err error) {
 		return found, err
 	}
 	var rows []T
-	for row, err := range t.Scan(ctx, Query{Keys: []string{recordKey}, Limit: 2}) {
+	query := Query{Columns: t.codec.Schema.Names(), Limit: 2}
+	for row, err := range t.decode(t.stream(ctx, query, func(plan *scan.Plan) Batches { return plan.OnlyKey(recordKey).Batches(ctx) })) {
 		if err != nil {
 			return found, err
 		}
@@ -47,7 +50,14 @@ func (t *Table) spell(ctx context.Context, key []any) (string, error) {
 	}
 	parts := make([]string, len(key))
 	for i, value := range key {
-		switch value := value.(type) {
+		// This sees through pointers, named types and the Null types of database/sql.
+		plain, err := driver.DefaultParameterConverter.ConvertValue(value)
+		if _, narrow := value.(float32); narrow || err != nil {
+			plain = value
+		}
+		switch value := plain.(type) {
+		case nil:
+			return "", errs.New(ErrInvalid, "key column %q is given as nil; use Scan with a filter to find a null", fields[i].Name)
 		case time.Time:
 			parts[i] = timeText(value, fields[i].Type)
 		case []byte:

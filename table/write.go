@@ -68,6 +68,11 @@ func (t *Table) DeleteWhere(ctx context.Context, where string, args ...any) (Com
 	if where == "" {
 		return Commit{}, errs.New(ErrInvalid, `the filter is empty; to delete every row, give "true"`)
 	}
+	leave, err := t.enter()
+	if err != nil {
+		return Commit{}, err
+	}
+	defer leave()
 	query := scan.Query{Columns: []string{schema.RecordKey, schema.PartitionPath}, Where: where, Args: args}
 	return t.run(ctx, nil, func(ctx context.Context, current *snapshot.Snapshot) (*write.Changes, error) {
 		plan, err := scan.New(ctx, current, query, t.env.Threads)
@@ -79,6 +84,11 @@ func (t *Table) DeleteWhere(ctx context.Context, where string, args ...any) (Com
 }
 
 func (t *Table) writeOne(ctx context.Context, op write.Op, rows Batches) (Commit, error) {
+	leave, err := t.enter()
+	if err != nil {
+		return Commit{}, err
+	}
+	defer leave()
 	var input write.Input
 	defer input.Release()
 	if err := input.Add(ctx, op, rows); err != nil {
@@ -88,7 +98,7 @@ func (t *Table) writeOne(ctx context.Context, op write.Op, rows Batches) (Commit
 }
 
 func (t *Table) commit(ctx context.Context, input *write.Input, checkpoints []commit.Checkpoint) (Commit, error) {
-	current, err := t.snapshot(ctx)
+	current, err := t.env.Snapshot(ctx)
 	mayCreate := errors.Is(err, ErrNotFound) && t.createOnWrite
 	if err == nil {
 		err = current.Config.CheckWritable()
@@ -125,7 +135,7 @@ func (t *Table) createFor(ctx context.Context, input *write.Input) (*write.Chang
 	if err = create.Store(ctx, draft); !errors.Is(err, ErrExists) {
 		return prepared, err
 	}
-	current, err := t.snapshot(ctx)
+	current, err := t.env.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -133,11 +143,6 @@ func (t *Table) createFor(ctx context.Context, input *write.Input) (*write.Chang
 }
 
 func (t *Table) run(ctx context.Context, checkpoints []commit.Checkpoint, source write.Source) (Commit, error) {
-	leave, err := t.enter()
-	if err != nil {
-		return Commit{}, err
-	}
-	defer leave()
 	select {
 	case t.turn <- struct{}{}:
 		defer func() { <-t.turn }()

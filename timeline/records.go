@@ -110,8 +110,7 @@ func (t *Timeline) PlannedFileIDs(ctx context.Context, pending Instant) (map[str
 }
 
 func readRecord[T any](ctx context.Context, t *Timeline, instant Instant) (*T, error) {
-	path := instant.Path()
-	cached, _ := t.records.Load(path)
+	cached, _ := t.records.Load(instant)
 	if record, ok := cached.(*T); ok {
 		return record, nil
 	}
@@ -122,10 +121,10 @@ func readRecord[T any](ctx context.Context, t *Timeline, instant Instant) (*T, e
 	record := new(T)
 	if len(content) > 0 { // Hudi leaves the file empty when it has nothing to record.
 		if err := avrofile.Decode(content, record); err != nil {
-			return nil, errs.New(errs.ErrCorrupt, "timeline file %s: %w", t.store.Location(path), err)
+			return nil, errs.New(errs.ErrCorrupt, "timeline file %s: %w", t.store.Location(instant.Path()), err)
 		}
 	}
-	t.records.Store(path, record)
+	t.records.Store(instant, record)
 	return record, nil
 }
 

@@ -21,7 +21,7 @@ type Timeline struct {
 	instants []Instant
 	// start is the time before which every write has been archived.
 	start   string
-	records sync.Map // by path; a timeline file never changes
+	records sync.Map // by Instant; a timeline file never changes
 }
 
 // maxListings bounds the search for a stable listing on a very busy table.
@@ -44,6 +44,21 @@ func Load(ctx context.Context, store storage.Storage) (*Timeline, error) {
 		}
 	}
 	return &Timeline{store: store, instants: instants, start: startOf(instants)}, nil
+}
+
+// Reload lists the timeline again. The result does not read again the records that t has read.
+func (t *Timeline) Reload(ctx context.Context) (*Timeline, error) {
+	later, err := Load(ctx, t.store)
+	if err != nil {
+		return nil, err
+	}
+	t.records.Range(func(key, record any) bool {
+		if _, active := later.Find(key.(Instant).Time); active {
+			later.records.Store(key, record)
+		}
+		return true
+	})
+	return later, nil
 }
 
 func isPending(i Instant) bool { return i.State != Completed }

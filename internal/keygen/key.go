@@ -142,7 +142,7 @@ func Candidates(table *config.Table, columns *schema.Schema, typed string) []str
 		return []string{typed}
 	}
 	parts := []string{typed}
-	if rest, labelled := strings.CutPrefix(typed, label(table, 0)); len(fields) > 1 {
+	if rest, labelled := strings.CutPrefix(typed, label(table, 0)); len(fields) > 1 || labelled && table.KeyNamesField {
 		if parts = nil; !labelled {
 			return []string{typed}
 		}

@@ -88,11 +88,8 @@ func launch[T any](ctx context.Context, tasks iter.Seq2[Task[T], error], queue c
 	slots := make(chan struct{}, cap(queue))
 	for task, err := range tasks {
 		state := &running[T]{values: make(chan T, taskBuffer), err: err}
-		if send(ctx, slots, struct{}{}) != nil || send(ctx, queue, state) != nil {
-			return
-		}
-		if err != nil {
-			close(state.values)
+		if send(ctx, slots, struct{}{}) != nil || send(ctx, queue, state) != nil || err != nil {
+			close(state.values) // it may be in the queue even though ctx has ended
 			return
 		}
 		workers.Go(func() {

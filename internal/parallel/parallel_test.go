@@ -62,3 +62,26 @@ func TestEachStopsAtTheFirstError(t *testing.T) {
 		t.Errorf("got %v after %d calls", err, calls.Load())
 	}
 }
+
+func TestOrderedEndsWheneverItIsCancelled(t *testing.T) {
+	for round := range 2000 {
+		synctest.Test(t, func(t *testing.T) { // fails if every goroutine is blocked
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			tasks := func(yield func(Task[int], error) bool) {
+				for i := 0; yield(func(context.Context, func(int) error) error { return nil }, nil); i++ {
+					if i == round%5 {
+						go cancel()
+					}
+				}
+			}
+			var last error
+			for _, err := range Ordered(ctx, 2, tasks) {
+				last = err
+			}
+			if !errors.Is(last, context.Canceled) {
+				t.Fatalf("got %v", last)
+			}
+		})
+	}
+}

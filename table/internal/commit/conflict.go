@@ -18,7 +18,13 @@ var ErrLost = errs.New(errs.ErrConflict, "lost to another writer")
 func Lost(format string, args ...any) error { return errs.New(ErrLost, format, args...) }
 
 func (tx *Tx) checkConflicts(ctx context.Context, now *Hold, result Result) error {
-	if instant, _ := now.Timeline.Find(tx.Instant.Time); instant != tx.Instant {
+	// A rollback deletes the files first and the instant last.
+	started, err := now.startedRollbacks(ctx, now.Timeline.Pending())
+	if err != nil {
+		return err
+	}
+	_, undoing := started[tx.Instant.Time]
+	if instant, _ := now.Timeline.Find(tx.Instant.Time); instant != tx.Instant || undoing || slices.Contains(now.rollingBack, tx.Instant.Time) {
 		return Lost("another engine rolled back or finished instant %s; give it the shared lock", tx.Instant.Time)
 	}
 	if tx.Instant.Action == timeline.Compaction {
@@ -31,7 +37,7 @@ func (tx *Tx) checkConflicts(ctx context.Context, now *Hold, result Result) erro
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(others.checkOverlap(result.Stats), tx.checkPending(ctx, now, result.Stats)); err != nil {
+	if err := errors.Join(others.checkOverlap(result), tx.checkPending(ctx, now, result)); err != nil {
 		return err
 	}
 	if len(others.written) == 0 || result.Check == nil {
@@ -86,22 +92,21 @@ func note(groups map[filegroup.ID]string, fileIDs map[string][]string, instant s
 	}
 }
 
-// checkOverlap lets a log pass a compaction, since it joins the new slice. A base
-// file cannot: the compaction's is newer and would hide it.
-func (o overlaps) checkOverlap(stats []timeline.WriteStat) error {
-	for _, stat := range stats {
-		id := filegroup.ID{Partition: stat.Partition, FileID: stat.FileID}
-		if instant := o.written[id]; instant != "" {
+func (o overlaps) checkOverlap(result Result) error {
+	for _, stat := range result.Stats {
+		if instant := o.written[filegroup.ID{Partition: stat.Partition, FileID: stat.FileID}]; instant != "" {
 			return Lost("instant %s changes file group %s too", instant, stat.FileID)
 		}
-		if instant := o.compacted[id]; instant != "" && stat.LogVersion == 0 {
-			return Lost("instant %s compacts file group %s", instant, stat.FileID)
+	}
+	for _, id := range result.BoundToBase {
+		if instant := o.compacted[id]; instant != "" {
+			return Lost("instant %s compacts file group %s", instant, id.FileID)
 		}
 	}
 	return nil
 }
 
-func (tx *Tx) checkPending(ctx context.Context, now *Hold, stats []timeline.WriteStat) error {
+func (tx *Tx) checkPending(ctx context.Context, now *Hold, result Result) error {
 	planned := overlaps{written: map[filegroup.ID]string{}, compacted: map[filegroup.ID]string{}}
 	for _, pending := range now.Timeline.Pending() {
 		fileIDs, err := now.Timeline.PlannedFileIDs(ctx, pending)
@@ -114,7 +119,7 @@ func (tx *Tx) checkPending(ctx context.Context, now *Hold, stats []timeline.Writ
 			note(planned.compacted, fileIDs, pending.Time)
 		}
 	}
-	return planned.checkOverlap(stats)
+	return planned.checkOverlap(result)
 }
 
 // checkOutputs makes sure that each compacted group has exactly one new file,

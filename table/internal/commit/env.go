@@ -13,13 +13,13 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/parkalake/parka/storage"
+	"github.com/parkalake/parka/table/internal/snapshot"
 	"github.com/parkalake/parka/timeline"
 )
 
 // Env is everything outside the program on which a change depends.
 type Env struct {
-	Store storage.Storage
+	snapshot.Loader
 	Clock Clock
 	// Random is safe for concurrent use.
 	Random      io.Reader

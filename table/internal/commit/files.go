@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/parkalake/parka/filegroup"
+	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/storage"
@@ -60,6 +61,9 @@ func (tx *Tx) Announce(ctx context.Context, outputs []Output) error {
 		return tx.makePartition(ctx, partitions[i-len(outputs)])
 	})
 	if err == nil {
+		err = tx.checkFolderNames(ctx, outputs)
+	}
+	if err == nil {
 		err = tx.Store.Sync(ctx, tx.unsynced...)
 	}
 	tx.unsynced = partitions
@@ -90,6 +94,36 @@ func (tx *Tx) makePartition(ctx context.Context, partition string) error {
 		return nil
 	}
 	return err
+}
+
+// checkFolderNames refuses a new group whose folder the file system knows by another
+// spelling, as macOS and Windows do for names that differ only in case.
+func (tx *Tx) checkFolderNames(ctx context.Context, outputs []Output) error {
+	listed, folders := map[string]bool{}, map[string]bool{}
+	for _, output := range outputs {
+		for folder := output.Partition; !output.IsLog() && output.Replaces == nil && folder != ""; {
+			parent := folder[:max(0, strings.LastIndexByte(folder, '/'))]
+			if !listed[parent] {
+				entries, err := tx.Store.List(ctx, parent)
+				if err != nil {
+					return err
+				}
+				for _, entry := range entries {
+					folders[path.Join(parent, entry.Name)] = true
+				}
+				listed[parent] = true
+			}
+			if !folders[folder] {
+				return &errs.InputError{
+					Column: tx.Config.Partition[min(strings.Count(folder, "/"), len(tx.Config.Partition)-1)],
+					Cause:  fmt.Sprintf("this file system cannot tell partition %q from one that differs in case", folder),
+					Remedy: "spell the values alike, or keep the table on a case-sensitive volume",
+				}
+			}
+			folder = parent
+		}
+	}
+	return nil
 }
 
 const writeBuffer = 256 << 10

@@ -54,7 +54,7 @@ func (e *Env) hold(ctx context.Context, work func(*Hold) error) error {
 }
 
 func (h *Hold) load(ctx context.Context) (err error) {
-	if h.Snapshot, err = snapshot.Load(ctx, h.env.Store); err != nil {
+	if h.Snapshot, err = h.env.Snapshot(ctx); err != nil {
 		return err
 	}
 	for _, instant := range h.Timeline.Instants() {

@@ -19,7 +19,10 @@ const lockClaim = layout.Claims + "/lock"
 
 var signature = []byte("parka\n")
 
-const lockPollLimit = 32 * time.Millisecond
+const (
+	lockPollLimit = 32 * time.Millisecond
+	lockPatience  = 5 * time.Second
+)
 
 func (e *Env) claim(ctx context.Context, path string) (release func(), err error) {
 	claimer, ok := e.Store.(storage.Claimer)
@@ -30,12 +33,17 @@ func (e *Env) claim(ctx context.Context, path string) (release func(), err error
 }
 
 func (e *Env) lock(ctx context.Context) (unlock func(), err error) {
-	deadline := e.Clock.Now().Add(e.LockTimeout)
+	began, warned := e.Clock.Now(), false
 	for attempt := 0; ; attempt++ {
 		if unlock, err := e.tryLock(ctx); unlock != nil || err != nil {
 			return unlock, err
 		}
-		if e.Clock.Now().After(deadline) {
+		waited := e.Clock.Now().Sub(began)
+		if waited > lockPatience && !warned {
+			e.Log.Warn("waiting for another writer's lock", "file", e.Store.Location(layout.Lock))
+			warned = true
+		}
+		if waited > e.LockTimeout {
 			return nil, errs.New(errs.ErrConflict, "another writer has held the lock %s for %s; "+
 				"try again, or delete that file if the engine that made it is dead", e.Store.Location(layout.Lock), e.LockTimeout)
 		}
@@ -65,7 +73,8 @@ func (e *Env) tryLock(ctx context.Context) (unlock func(), err error) {
 }
 
 func (e *Env) takeLockFile(ctx context.Context) (bool, error) {
-	options := storage.CreateOptions{IfAbsent: true, Transient: true, Scratch: layout.LockScratch}
+	// The signature is synced: a file that came back empty from a power cut would pass for Spark's.
+	options := storage.CreateOptions{IfAbsent: true, Scratch: layout.LockScratch}
 	err := storage.WriteFile(ctx, e.Store, layout.Lock, signature, options)
 	if !errors.Is(err, fs.ErrExist) {
 		return err == nil, err

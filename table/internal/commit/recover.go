@@ -100,7 +100,7 @@ func (h *Hold) rollBack(ctx context.Context, r rollback) (done bool, err error) 
 
 func (h *Hold) undo(ctx context.Context, r rollback) error {
 	// Its owner may have withdrawn it, without the lock, since the timeline was read.
-	if line, err := timeline.Load(ctx, h.Store); err != nil {
+	if line, err := h.Timeline.Reload(ctx); err != nil {
 		return err
 	} else if _, listed := line.Find(r.failed.Time); !listed && r.instant.Time == "" {
 		return nil

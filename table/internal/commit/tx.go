@@ -30,6 +30,9 @@ type Result struct {
 	Operation   string
 	Stats       []timeline.WriteStat
 	Checkpoints []Checkpoint
+	// BoundToBase lists the groups whose files would be wrong if a compaction that
+	// was planned since gave the group another base file. Any other log just joins it.
+	BoundToBase []filegroup.ID
 	// Check runs under the lock if other writes have completed since this one
 	// began. It is given the current slices of the groups that they wrote, and
 	// returns an error from Lost if this write must be made again. It may be nil.
@@ -105,7 +108,7 @@ func (tx *Tx) record(ctx context.Context, now *Hold, result Result) ([]byte, err
 }
 
 // Abort deletes the transaction's files and takes its instant off the timeline;
-// a compaction keeps its plan. It does nothing after a commit. If it fails, the
+// a compaction stays, for the next one to resume. It does nothing after a commit. If it fails, the
 // next writer does the rest.
 func (tx *Tx) Abort(ctx context.Context) {
 	if tx.owner == nil {
@@ -121,7 +124,7 @@ func (tx *Tx) Abort(ctx context.Context) {
 }
 
 func (tx *Tx) withdraw(ctx context.Context) error {
-	line, err := timeline.Load(ctx, tx.Store)
+	line, err := tx.Timeline.Reload(ctx)
 	if err != nil {
 		return err
 	}
@@ -132,7 +135,7 @@ func (tx *Tx) withdraw(ctx context.Context) error {
 		return err
 	}
 	if tx.Instant.Action == timeline.Compaction {
-		return tx.Store.Delete(ctx, tx.Instant.Path())
+		return nil
 	}
 	return timelinewrite.Withdraw(ctx, tx.Store, tx.Instant)
 }

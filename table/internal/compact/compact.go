@@ -12,7 +12,6 @@ import (
 	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/table/internal/commit"
-	"github.com/parkalake/parka/table/internal/snapshot"
 	"github.com/parkalake/parka/timeline"
 )
 
@@ -40,7 +39,7 @@ func Schedule(ctx context.Context, env *commit.Env) (result Result, err error) {
 // Preview counts the file groups that are in pending plans, or need a new one, or
 // both. It changes nothing.
 func Preview(ctx context.Context, env *commit.Env, inPending, inNew bool) (Result, error) {
-	table, err := snapshot.Load(ctx, env.Store)
+	table, err := env.Snapshot(ctx)
 	if err != nil {
 		return Result{}, err
 	}
@@ -114,7 +113,7 @@ func startNew(ctx context.Context, hold *commit.Hold) (*commit.Tx, *timeline.Com
 
 func execute(ctx context.Context, tx *commit.Tx, plan *timeline.CompactionPlan, threads int) error {
 	defer tx.Abort(ctx)
-	tasks, err := tasksOf(tx, plan)
+	tasks, err := tasksOf(ctx, tx, plan)
 	if err != nil {
 		return err
 	}

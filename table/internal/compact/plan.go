@@ -60,22 +60,49 @@ type task struct {
 	megabytes float64
 }
 
-func tasksOf(tx *commit.Tx, plan *timeline.CompactionPlan) ([]task, error) {
+// tasksOf takes a group's files from the table itself where it can. A plan that
+// left a log out would make a base file that hides the log for good.
+func tasksOf(ctx context.Context, tx *commit.Tx, plan *timeline.CompactionPlan) ([]task, error) {
+	current, err := tx.Slices(ctx)
+	if err != nil {
+		return nil, err
+	}
+	covered := map[filegroup.ID]filegroup.Slice{}
+	for _, slice := range current {
+		if slice.Base == nil || slice.Base.Instant < tx.Instant.Time {
+			slice.Logs = slices.DeleteFunc(slice.Logs, func(log filegroup.File) bool {
+				write, _ := tx.Timeline.Find(log.Instant) // an archived one is older than any plan
+				return write.CompletionTime > tx.Instant.Time
+			})
+			covered[slice.ID] = slice
+		}
+	}
 	tasks := make([]task, len(plan.Operations))
 	for i, operation := range plan.Operations {
-		tasks[i] = task{Slice: filegroup.Slice{ID: filegroup.ID{Partition: operation.Partition, FileID: operation.FileID}}, megabytes: operation.Metrics[totalIO]}
-		for _, name := range append([]string{operation.BaseFile}, operation.LogFiles...) {
-			switch file, ok := filegroup.ParseFile(operation.Partition, path.Base(name)); {
-			case name == "":
-			case !ok || file.FileID != operation.FileID:
-				return nil, errs.New(errs.ErrCorrupt, "the plan of compaction %s names %q, which is no file of group %s", tx.Instant.Time, name, operation.FileID)
-			case !file.IsLog():
-				tasks[i].Base = &file
-			case tx.Timeline.Committed(file.Instant): // it may have been rolled back since
-				tasks[i].Logs = append(tasks[i].Logs, file)
+		slice, ok := covered[filegroup.ID{Partition: operation.Partition, FileID: operation.FileID}]
+		if !ok { // a later write has rewritten or replaced the group
+			if slice, err = plannedSlice(tx.Instant.Time, operation); err != nil {
+				return nil, err
 			}
 		}
-		slices.SortFunc(tasks[i].Logs, filegroup.File.Compare)
+		tasks[i] = task{Slice: slice, megabytes: operation.Metrics[totalIO]}
 	}
 	return tasks, nil
+}
+
+func plannedSlice(instant string, operation timeline.CompactionOperation) (filegroup.Slice, error) {
+	slice := filegroup.Slice{ID: filegroup.ID{Partition: operation.Partition, FileID: operation.FileID}}
+	for _, name := range append([]string{operation.BaseFile}, operation.LogFiles...) {
+		switch file, ok := filegroup.ParseFile(operation.Partition, path.Base(name)); {
+		case name == "":
+		case !ok || file.FileID != operation.FileID:
+			return slice, errs.New(errs.ErrCorrupt, "the plan of compaction %s names %q, which is no file of group %s", instant, name, operation.FileID)
+		case file.IsLog():
+			slice.Logs = append(slice.Logs, file)
+		default:
+			slice.Base = &file
+		}
+	}
+	slices.SortFunc(slice.Logs, filegroup.File.Compare)
+	return slice, nil
 }

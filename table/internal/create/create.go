@@ -80,6 +80,9 @@ func (d Definition) CheckAgrees(t *sliceio.Table) error {
 	wanted := t.Schema
 	if d.Schema != nil {
 		wanted = d.Schema.WithoutMeta()
+		if err := wanted.Validate(); err != nil {
+			return err
+		}
 	}
 	wanted, err := d.Settings.Declare(wanted)
 	if err != nil {

@@ -115,6 +115,12 @@ func (p *Plan) partitionStats(partition, name string) expr.Stats {
 	return expr.Stats{MinMax: minMax, Rows: 1}
 }
 
+// OnlyKey narrows the plan to the record key that is spelled exactly so.
+func (p *Plan) OnlyKey(key string) *Plan {
+	p.read.Keys = keyset.Of(key)
+	return p
+}
+
 // Batches streams the rows. If there are none it yields one empty batch.
 func (p *Plan) Batches(ctx context.Context) sliceio.Batches {
 	return func(yield func(arrow.RecordBatch, error) bool) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/config"
@@ -26,13 +27,33 @@ type Snapshot struct {
 	Timeline *timeline.Timeline
 }
 
-// Load reads the table as it stands.
-func Load(ctx context.Context, store storage.Storage) (*Snapshot, error) {
+// Loader reads one table's snapshots, and each of its timeline's records only once.
+// It is safe for concurrent use.
+type Loader struct {
+	Store storage.Storage
+	last  atomic.Pointer[timeline.Timeline]
+}
+
+func (l *Loader) timeline(ctx context.Context) (line *timeline.Timeline, err error) {
+	if last := l.last.Load(); last != nil {
+		line, err = last.Reload(ctx)
+	} else {
+		line, err = timeline.Load(ctx, l.Store)
+	}
+	if err == nil {
+		l.last.Store(line)
+	}
+	return line, err
+}
+
+// Snapshot reads the table as it stands.
+func (l *Loader) Snapshot(ctx context.Context) (*Snapshot, error) {
+	store := l.Store
 	properties, err := config.Load(ctx, store)
 	if err != nil {
 		return nil, err
 	}
-	line, err := timeline.Load(ctx, store)
+	line, err := l.timeline(ctx)
 	if err != nil {
 		return nil, err
 	}

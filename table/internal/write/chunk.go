@@ -1,7 +1,9 @@
 package write
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -60,7 +62,7 @@ func newChunk(t *sliceio.Table, p piece) (*chunk, error) {
 	c.hashes = hashesOf(c.keys)
 	c.rank, _ = merge.Ranks(t.Ordering, c.ordering)
 	if p.op == Delete {
-		c.kind = deleteKinds(c.ordering)
+		c.kind = deleteKinds(columns.AllNamed(rows, ownOrdering(t)))
 	} else {
 		c.kind, c.stored = t.Kinds(rows), columns.Batch(append([]arrow.Array{c.keys}, rows.Columns()...)...)
 	}
@@ -90,6 +92,13 @@ func deleteColumns(t *sliceio.Table) *schema.Schema {
 	return target
 }
 
+// ownOrdering leaves out the ordering columns that every delete has anyway, to say which row it means.
+func ownOrdering(t *sliceio.Table) []string {
+	return slices.DeleteFunc(slices.Clone(t.Config.Ordering), func(name string) bool {
+		return slices.Contains(t.Config.Key, name) || !t.Config.GlobalKeys() && slices.Contains(t.Config.Partition, name)
+	})
+}
+
 func deleteKinds(ordering []arrow.Array) func(int) merge.Kind {
 	return func(row int) merge.Kind {
 		for _, values := range ordering {
@@ -103,24 +112,11 @@ func deleteKinds(ordering []arrow.Array) func(int) merge.Kind {
 
 func checkColumns(t *sliceio.Table, p piece) error {
 	given := p.rows.Schema()
-	missing := func(role string, names []string) error {
-		for _, name := range names {
-			if !given.HasField(name) {
-				return &errs.InputError{Column: name, Cause: "the " + role + " column is missing", Remedy: "add it to the input"}
-			}
-		}
-		return nil
-	}
-	if err := missing("key", t.Config.Key); err != nil {
+	if err := checkPresent(given, "key", t.Config.Key); err != nil {
 		return err
 	}
 	if p.op == Delete {
-		if !t.Config.GlobalKeys() && slices.ContainsFunc(t.Config.Partition, func(name string) bool {
-			return given.HasField(name) && !slices.Contains(t.Config.Key, name)
-		}) {
-			return missing("partition", t.Config.Partition) // one of several would be passed over, and too much deleted
-		}
-		return nil
+		return checkDeleteColumns(t, given)
 	}
 	for _, f := range given.Fields() {
 		switch {
@@ -130,10 +126,32 @@ func checkColumns(t *sliceio.Table, p piece) error {
 			return &errs.InputError{Column: f.Name, Cause: "the column is given twice", Remedy: "keep one"}
 		}
 	}
-	if err := missing("ordering", t.Config.Ordering); err != nil {
-		return err
+	return cmp.Or(checkPresent(given, "ordering", t.Config.Ordering), checkPresent(given, "partition", t.Config.Partition))
+}
+
+func checkPresent(given *arrow.Schema, role string, names []string) error {
+	for _, name := range names {
+		if !given.HasField(name) {
+			return &errs.InputError{Column: name, Cause: "the " + role + " column is missing", Remedy: "add it to the input"}
+		}
 	}
-	return missing("partition", t.Config.Partition)
+	return nil
+}
+
+// checkDeleteColumns refuses columns that were meant to narrow a delete, and would be passed over.
+func checkDeleteColumns(t *sliceio.Table, given *arrow.Schema) error {
+	for _, name := range slices.Concat(t.Config.Ordering, t.Config.Partition) {
+		for _, f := range given.Fields() {
+			if f.Name != name && strings.EqualFold(f.Name, name) {
+				return &errs.InputError{Column: f.Name, Cause: "the table spells this column " + name, Remedy: "rename it"}
+			}
+		}
+	}
+	narrows := func(name string) bool { return given.HasField(name) && !slices.Contains(t.Config.Key, name) }
+	if !t.Config.GlobalKeys() && slices.ContainsFunc(t.Config.Partition, narrows) {
+		return checkPresent(given, "partition", t.Config.Partition)
+	}
+	return nil
 }
 
 func (c *chunk) checkOrdering(t *sliceio.Table) error {

@@ -57,6 +57,9 @@ func (in *Input) Add(ctx context.Context, op Op, rows sliceio.Batches) error {
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
+		if batch == nil {
+			return errs.New(errs.ErrInvalid, "a batch of the input is nil")
+		}
 		batch.Retain()
 		in.retained = append(in.retained, batch)
 		source, _ := batch.(origin)

@@ -38,6 +38,9 @@ type groupChanges struct {
 	removed int64
 	// needsRewrite means that a log could not make one of the updates stand.
 	needsRewrite bool
+	// needsThisBase means that a log can, but only over the present base file: a
+	// compaction of the earlier logs would drop the key or store a newer row for it.
+	needsThisBase bool
 }
 
 func (g *groupChanges) empty() bool {
@@ -219,6 +222,10 @@ func (r *routes) routeRow(c change, holdings []index.Holding) (home *index.Holdi
 	group.updated.Add(source, int(c.row))
 	if !c.Beats(home.Current) {
 		r.erase(home)
+	}
+	if home.Current.Kind != merge.Row || !c.Beats(home.Current) {
+		group.needsThisBase = true
+		group.needsRewrite = group.needsRewrite || r.slices[home.Slice].Planned != nil
 	}
 	// Hudi lets the logs' winner meet the base row as if no erase lay between
 	// them, so a row that is older than the erased one would bring that one back.

@@ -89,6 +89,11 @@ func attempt(ctx context.Context, env *commit.Env, source Source, checkpoints []
 		return Result{Counts: routes.Counts}, nil
 	}
 	outcome := commit.Result{Operation: string(changes.op), Checkpoints: checkpoints}
+	for _, j := range jobs {
+		if j.rewrite || j.needsThisBase {
+			outcome.BoundToBase = append(outcome.BoundToBase, j.slice.ID)
+		}
+	}
 	if outcome.Stats, err = writeFiles(ctx, tx, changes, jobs, env.Threads); err != nil {
 		return Result{}, err
 	}
