@@ -2,7 +2,9 @@
 package parka_test
 
 import (
+	"io/fs"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -48,6 +50,13 @@ func roomOf(path string) (room string, line int) {
 }
 
 func goList(t *testing.T, args ...string) []string {
+	// The test cache knows only of the files that this process looks at.
+	_ = filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && len(path) > 1 && entry.Name()[0] == '.' {
+			return fs.SkipDir
+		}
+		return err
+	})
 	out, err := exec.CommandContext(t.Context(), "go", append([]string{"list"}, args...)...).Output()
 	if err != nil {
 		t.Fatal(err)

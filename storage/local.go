@@ -13,6 +13,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/parkalake/parka/internal/errs"
 )
 
 // Permissions are left to the umask, so that a group can share a table.
@@ -31,6 +33,9 @@ func NewLocal(folder string) (Storage, error) {
 	root, err := filepath.Abs(folder)
 	if err != nil {
 		return nil, err
+	}
+	if info, err := os.Stat(root); err == nil && !info.IsDir() {
+		return nil, errs.New(errs.ErrInvalid, "%s is a file; give a folder", folder)
 	}
 	return &local{root: root}, nil
 }

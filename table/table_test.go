@@ -29,8 +29,8 @@ func TestCounts(t *testing.T) {
 		want  Commit
 	}{
 		{table.Upsert, "a@5/n b@5/n b@4/n c@5/n", Commit{Inserted: 3, Duplicates: 1}},
-		{table.Upsert, "a@1/n b@6/s d@1/n", Commit{Inserted: 1, Updated: 2}},
-		{table.DeleteOrdered, "a@1/n c@9/n x@1/n", Commit{Deleted: 2}},
+		{table.Upsert, "a@1/n b@6/s d@1/n", Commit{Inserted: 1, Updated: 2, Stale: 1}},
+		{table.DeleteOrdered, "a@1/n c@9/n x@1/n", Commit{Deleted: 2, Stale: 1}},
 		{table.DeleteKeys, "b@0/w", Commit{Deleted: 1}},
 		{table.Upsert, "b@1/s", Commit{Inserted: 1}},
 		{table.DeleteKeys, "x@0/n", Commit{}},
@@ -128,7 +128,7 @@ func TestADefinitionMustAgreeWithTheTable(t *testing.T) {
 		return err
 	}
 	must(0, open(Definition{Key: []string{"id"}, Type: MergeOnRead, Settings: map[string]string{"hoodie.datasource.write.precombine.field": "ts"}}))
-	wantKind(t, open(Definition{Key: []string{"ts"}}), ErrInvalid, "recordkey", `"id"`)
+	wantKind(t, open(Definition{Key: []string{"ts"}}), ErrInvalid, `the key "id"`)
 	wantKind(t, open(Definition{Type: CopyOnWrite}), ErrInvalid, "MERGE_ON_READ")
 	wantKind(t, open(Definition{Index: PartitionIndex}), ErrInvalid, "global")
 	wantKind(t, open(Definition{Schema: &schema.Schema{Fields: []schema.Field{{Name: "ts", Type: of(schema.Date)}}}}), ErrInvalid, "long, not date")

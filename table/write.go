@@ -41,6 +41,8 @@ type Commit struct {
 	Inserted, Updated, Deleted int64
 	// Duplicates counts the rows that were dropped for another with the same key.
 	Duplicates int64
+	// Stale counts those of the keys above whose change lost on ordering.
+	Stale int64
 }
 
 // Upsert inserts the rows whose keys are new and updates the others. Among
@@ -58,7 +60,7 @@ func (t *Table) Insert(ctx context.Context, rows Batches) (Commit, error) {
 
 // DeleteKeys deletes the rows whose key columns are given. With an ordering value
 // a delete competes with the stored row, and without one it wins. Without the
-// partition columns it looks in every partition. Other columns are passed over.
+// partition columns it looks in every partition. The table's other columns are passed over.
 func (t *Table) DeleteKeys(ctx context.Context, keys Batches) (Commit, error) {
 	return t.writeOne(ctx, write.Delete, keys)
 }
@@ -150,5 +152,5 @@ func (t *Table) run(ctx context.Context, checkpoints []commit.Checkpoint, source
 		return Commit{}, ctx.Err()
 	}
 	r, err := write.Run(ctx, t.env, source, checkpoints)
-	return Commit{Instant: r.Instant, Inserted: r.Inserted, Updated: r.Updated, Deleted: r.Deleted, Duplicates: r.Duplicates}, err
+	return Commit{Instant: r.Instant, Inserted: r.Inserted, Updated: r.Updated, Deleted: r.Deleted, Duplicates: r.Duplicates, Stale: r.Stale}, err
 }

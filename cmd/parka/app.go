@@ -30,10 +30,7 @@ func (a *app) run(ctx context.Context, args []string) error {
 	root := a.rootCommand()
 	root.SetArgs(args)
 	started := false
-	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
-		if err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups()); err != nil {
-			return err
-		}
+	root.PersistentPreRunE = func(*cobra.Command, []string) error {
 		started = true
 		return a.tuneRuntime()
 	}

@@ -29,12 +29,13 @@ func (a *app) createCommand() *cobra.Command {
 	command.Flags().StringVar(&flags.like, "like", "", "take the columns of a data `FILE`")
 	flags.input.register(command)
 	registerNoMaintain(command)
-	command.MarkFlagsOneRequired("schema", "like")
-	command.MarkFlagsMutuallyExclusive("schema", "like")
 	return command
 }
 
 func (a *app) create(ctx context.Context, location string, flags *createFlags) (err error) {
+	if (flags.like == "") == (flags.table.schemaFile == "") {
+		return usageError("give the table's columns by either --schema FILE.avsc or --like FILE")
+	}
 	options := a.tableOptions()
 	if options.Definition, err = flags.table.definition(); err != nil {
 		return err

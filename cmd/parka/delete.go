@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -23,7 +22,8 @@ func (a *app) deleteCommand() *cobra.Command {
 		Long: `Delete the rows whose keys are in FILE, or for which EXPR is true.
 
 A key with an ordering value competes with the stored row; one without wins.
-Without the partition columns, every partition is searched.`,
+Without the partition columns, every partition is searched. FILE has a header if
+it is CSV, and may have any of the table's other columns.`,
 		Example: `  parka delete lake/trips cancelled.csv
   parka delete lake/trips --where "city = 'Oslo' and fare is null"`,
 		Args: arguments("TABLE", "[FILE...]"),
@@ -51,7 +51,7 @@ Without the partition columns, every partition is searched.`,
 	definition.register(command)
 	// They only have to agree with the table, so that a script can give every write the same flags.
 	command.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
-	command.Flags().StringVar(&where, "where", "", "delete the rows for which `EXPR` is true")
+	command.Flags().Var(filterFlag{&where}, "where", "delete the rows for which `EXPR` is true")
 	files.register(command)
 	registerNoMaintain(command)
 	return command
@@ -62,13 +62,12 @@ func (a *app) deleteKeys(ctx context.Context, t *table.Table, paths []string, fi
 	if err := cmp.Or(err, d.ReadOnly); err != nil {
 		return table.Commit{}, err
 	}
-	files.IgnoreUnknown = true
 	source, err := files.open(ctx, a, paths, nil)
 	if err != nil {
 		return table.Commit{}, err
 	}
 	defer source.Close()
-	wanted := d.Schema.Select(slices.Concat(d.Key, d.Ordering, d.PartitionBy)...)
+	wanted := d.Schema.WithoutMeta() // a copy
 	for i := range wanted.Fields {
 		wanted.Fields[i].Nullable = true
 	}

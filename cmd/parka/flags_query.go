@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,7 +20,7 @@ func (f *queryFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.StringArrayVar(&f.columns, "columns", nil, "`COLUMNS` to print; a path such as details.tip reaches inside")
-	flags.StringVar(&f.chosen.Where, "where", "", "keep the rows for which `EXPR` is true")
+	flags.Var(filterFlag{&f.chosen.Where}, "where", "keep the rows for which `EXPR` is true")
 	flags.BoolVar(&f.chosen.Meta, "meta", false, "print Hudi's five meta columns too")
 	flags.BoolVar(&f.chosen.ReadOptimized, "read-optimized", false, "read base files only, without the changes in logs")
 	f.rowFlags.register(command)
@@ -48,4 +49,18 @@ func splitPaths(list string) []string {
 		}
 	}
 	return append(paths, strings.TrimSpace(list[start:]))
+}
+
+// filterFlag refuses a second value. Keeping only the last would widen a delete.
+type filterFlag struct{ text *string }
+
+func (f filterFlag) String() string { return *f.text }
+func (f filterFlag) Type() string   { return "string" }
+
+func (f filterFlag) Set(text string) error {
+	if *f.text != "" {
+		return errors.New("it is given twice; join the filters with AND or OR")
+	}
+	*f.text = text
+	return nil
 }

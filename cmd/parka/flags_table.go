@@ -83,5 +83,5 @@ func (f *tableFlags) definition() (d table.Definition, err error) {
 
 // registerNoMaintain takes the flag that skips automatic upkeep, of which there is none.
 func registerNoMaintain(command *cobra.Command) {
-	command.Flags().Bool("no-maintain", false, "skip automatic upkeep")
+	command.Flags().Bool("no-maintain", false, "skip automatic upkeep, of which there is none")
 }

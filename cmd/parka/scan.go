@@ -27,6 +27,9 @@ func (a *app) scanCommand() *cobra.Command {
 		if command.Flags().Changed("limit") && query.Limit == 0 {
 			query.Keys = []string{} // the library takes a limit of 0 for none
 		}
+		if count && flags.toFile() {
+			return usageError("--count prints one number, and takes no --output")
+		}
 		if count {
 			return a.printCount(ctx, t, query)
 		}
@@ -35,7 +38,6 @@ func (a *app) scanCommand() *cobra.Command {
 	flags.register(command)
 	command.Flags().Int64Var(&flags.chosen.Limit, "limit", 0, "print at most `N` rows")
 	command.Flags().BoolVar(&count, "count", false, "print only the number of rows")
-	command.MarkFlagsMutuallyExclusive("count", "output")
 	return command
 }
 

@@ -26,6 +26,9 @@ the Euclidean distance, or the negated dot product.`,
   parka search lake/docs --column embedding --vector "$(cat q.json)" --metric l2`,
 		Args: arguments("TABLE"),
 		RunE: a.onTable(func(ctx context.Context, t *table.Table, _ []string) (err error) {
+			if search.Column == "" {
+				return usageError("--column is missing; name the VECTOR column to search")
+			}
 			if search.Vector, err = parseVector(elements); err != nil {
 				return err
 			}
@@ -36,6 +39,9 @@ the Euclidean distance, or the negated dot product.`,
 				return usageError("--top %d: give a positive number", search.Top)
 			}
 			search.Query = flags.query()
+			if len(search.Query.Columns) > 1 { // the distance comes anyway
+				search.Query.Columns = slices.DeleteFunc(search.Query.Columns, func(name string) bool { return name == table.DistanceColumn })
+			}
 			return flags.print(ctx, a, t.Search(ctx, search))
 		}),
 	}
@@ -44,8 +50,6 @@ the Euclidean distance, or the negated dot product.`,
 	command.Flags().IntVar(&search.Top, "top", 10, "print `N` rows")
 	command.Flags().StringVar(&metric, "metric", "cosine", "`cosine|l2|dot`")
 	flags.register(command)
-	command.MarkFlagsOneRequired("column")
-	command.MarkFlagsRequiredTogether("column", "vector")
 	return command
 }
 

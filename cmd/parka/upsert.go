@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -55,7 +54,7 @@ func (a *app) loadCommand(verb writeVerb, command *cobra.Command) *cobra.Command
 	}
 	flags.table.register(command)
 	flags.input.register(command)
-	command.Flags().Bool("no-evolve", false, "refuse input that would change the table's schema")
+	command.Flags().Bool("no-evolve", false, "refuse input with other columns or types, as is done anyway")
 	registerNoMaintain(command)
 	return command
 }
@@ -93,7 +92,27 @@ func (a *app) load(ctx context.Context, verb writeVerb, location string, paths [
 		return table.Commit{}, err
 	}
 	defer t.Close()
-	return verb(t, ctx, source.Read(ctx, columns))
+	commit, err := verb(t, ctx, source.Read(ctx, columns))
+	if commit.Instant != "" && options.CreateOnWrite && flags.table.schemaFile == "" {
+		a.noteInferred(columns, settings)
+	}
+	return commit, err
+}
+
+// noteInferred shows the types that a new table took, since they are for good.
+func (a *app) noteInferred(columns *schema.Schema, settings config.Settings) {
+	log := a.logger()
+	log.Info("the new table's columns are " + columns.String())
+	for _, f := range columns.Select(strings.Split(settings[config.KeyOrdering], ",")...).Fields {
+		if f.Type.Kind == schema.String {
+			log.Warn(fmt.Sprintf("ordering column %q is text, and compares by its bytes; if it holds numbers or times, make the table with --schema", f.Name))
+		}
+	}
+	for _, f := range columns.Select(strings.Split(settings[config.KeyRecordKey], ",")...).Fields {
+		if f.Type.Kind == schema.Double {
+			log.Warn(fmt.Sprintf("key column %q is a double, so 1.1 and 1.10 are one key; if it holds text, make the table with --schema", f.Name))
+		}
+	}
 }
 
 // writableSchema fails before any input is read if the table would refuse the write.
@@ -117,38 +136,3 @@ func newSchema(ctx context.Context, source *input.Source, definition table.Defin
 	}
 	return source.Infer(ctx)
 }
-
-// commitResult is what --json prints of a write.
-type commitResult struct {
-	Instant    *string `json:"instant"`
-	Inserted   int64   `json:"inserted"`
-	Updated    int64   `json:"updated"`
-	Deleted    int64   `json:"deleted"`
-	Duplicates int64   `json:"duplicates"`
-}
-
-func (a *app) timedWrite(write func() (table.Commit, error)) error {
-	start := time.Now()
-	c, err := write()
-	if err != nil {
-		return err
-	}
-	result := commitResult{orNull(c.Instant), c.Inserted, c.Updated, c.Deleted, c.Duplicates}
-	if c.Instant == "" {
-		a.reportCommit(result, "nothing to commit")
-		return nil
-	}
-	var counts []string
-	for i, count := range []int64{c.Inserted, c.Updated, c.Deleted, c.Duplicates} {
-		if count > 0 {
-			counts = append(counts, fmt.Sprint(count, " ", []string{"inserted", "updated", "deleted", "dropped as duplicates"}[i]))
-		}
-	}
-	if len(counts) == 0 {
-		counts = []string{"no rows changed"}
-	}
-	a.reportCommit(result, "committed %s: %s (%s)", c.Instant, strings.Join(counts, ", "), since(start))
-	return nil
-}
-
-func since(start time.Time) time.Duration { return time.Since(start).Round(time.Millisecond) }

@@ -98,7 +98,7 @@ func (r *Reader) Fail(err error) error { return fmt.Errorf("base file %s: %w", r
 
 // Read returns the rows of one part with exactly the columns of want, whatever
 // schema the file was written with.
-func (r *Reader) Read(ctx context.Context, part int, want *schema.Schema) batches {
+func (r *Reader) Read(ctx context.Context, part int, want *schema.Schema) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
 		for batch, err := range r.read(ctx, part, want) {
 			if err == nil {

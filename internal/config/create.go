@@ -99,7 +99,7 @@ func avroName(text string) string {
 func checkNew(t *Table, columns *schema.Schema) error {
 	switch {
 	case len(t.Key) == 0:
-		return errs.New(errs.ErrInvalid, "a new table needs a key; name the columns that identify a row")
+		return errs.New(errs.ErrInvalid, "a new table needs a key; name the columns that identify a row, by --key, Definition.Key or a tag such as `parka:\"id,key\"`")
 	case t.Properties[KeyMergeMode] == eventTime && len(t.Ordering) == 0:
 		return errs.New(errs.ErrInvalid, "%s needs an ordering column; name one", eventTime)
 	}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -131,11 +132,16 @@ func (s Settings) CheckAgrees(t *Table) error {
 			continue
 		}
 		if have, _ := options[key].parse(stored[key]); have != s[key] {
-			return errs.New(errs.ErrInvalid, "table %s has %s=%q, not %q; leave the option out, or write to a new table",
-				t.Name, key, stored[key], s[key])
+			return errs.New(errs.ErrInvalid, "table %s has %s %q, not %q; leave the option out, or write to a new table",
+				t.Name, cmp.Or(plainNames[key], key), stored[key], s[key])
 		}
 	}
 	return nil
+}
+
+var plainNames = map[string]string{
+	KeyRecordKey: "the key", KeyOrdering: "the ordering", KeyPartition: "the partition columns", KeyType: "the type",
+	KeyIndex: "the index", KeyBaseFormat: "the base format",
 }
 
 // implied are the values of properties that a table need not store.

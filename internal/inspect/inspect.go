@@ -4,6 +4,7 @@ package inspect
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -56,6 +57,9 @@ type Block struct {
 // File tells a local file's kind by its content, or failing that by its name, and describes it.
 func File(ctx context.Context, location string) (*Report, error) {
 	location = strings.TrimPrefix(location, "file://")
+	if info, err := os.Stat(location); err == nil && info.IsDir() {
+		return nil, errs.New(errs.ErrInvalid, "%s is a folder; give one of a table's files, or describe the table", location)
+	}
 	store, err := storage.NewLocal(filepath.Dir(location))
 	if err != nil {
 		return nil, err

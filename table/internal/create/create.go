@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 
+	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/basefile"
 	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/errs"
@@ -14,6 +16,7 @@ import (
 	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/storage"
+	"github.com/parkalake/parka/timeline"
 )
 
 // Definition is what a caller has asked for.
@@ -52,17 +55,13 @@ func (d Definition) Draft(store storage.Storage, infer func() (*schema.Schema, e
 func Store(ctx context.Context, draft *sliceio.Table) error {
 	location := draft.Store.Location("")
 	exists := errs.New(errs.ErrExists, "there is a table at %s already", location)
-	// Instants without properties are a damaged table, which new properties could make readers misread.
-	instants, err := draft.Store.List(ctx, layout.Timeline)
+	used, err := holdsTableFiles(ctx, draft.Store)
 	if err != nil {
 		return err
 	}
-	for _, entry := range instants {
-		if entry.Name[0] == '.' {
-			continue
-		}
+	if used {
 		if _, err := config.Load(ctx, draft.Store); errors.Is(err, errs.ErrNotFound) {
-			return errs.New(errs.ErrCorrupt, "%s has a timeline but no %s; restore that file, or use another folder", location, layout.Properties)
+			return fmt.Errorf("%s has Hudi files but no %s, so it is a partition or a damaged table; use another folder", location, layout.Properties)
 		}
 		return exists
 	}
@@ -70,6 +69,16 @@ func Store(ctx context.Context, draft *sliceio.Table) error {
 		return exists
 	}
 	return err
+}
+
+// holdsTableFiles looks for files that a new table would take for its own.
+func holdsTableFiles(ctx context.Context, store storage.Storage) (bool, error) {
+	line, err := timeline.Load(ctx, store)
+	if err != nil || len(line.Instants()) > 0 {
+		return true, err
+	}
+	files, err := filegroup.List(ctx, store)
+	return len(files) > 0, err
 }
 
 // CheckAgrees reports the first way in which an existing table departs from the definition.

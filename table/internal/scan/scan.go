@@ -76,7 +76,10 @@ func New(ctx context.Context, table *snapshot.Snapshot, query Query, threads int
 func paths(table *snapshot.Snapshot, query Query) []string {
 	names := query.Columns
 	if len(names) == 0 {
-		names = table.Schema.Names()
+		names = []string{"*"}
+	}
+	if at := slices.Index(names, "*"); at >= 0 {
+		names = slices.Concat(names[:at], table.Schema.Names(), names[at+1:])
 	}
 	if query.Meta {
 		meta := new(schema.Schema).WithMeta().Names()

@@ -3,7 +3,6 @@ package write
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -115,9 +114,7 @@ func checkColumns(t *sliceio.Table, p piece) error {
 	if err := checkPresent(given, "key", t.Config.Key); err != nil {
 		return err
 	}
-	if p.op == Delete {
-		return checkDeleteColumns(t, given)
-	}
+	// A delete refuses them too: a misspelt ordering or partition column would widen it.
 	for _, f := range given.Fields() {
 		switch {
 		case t.Stored.Index(f.Name) < 0:
@@ -125,6 +122,9 @@ func checkColumns(t *sliceio.Table, p piece) error {
 		case len(given.FieldIndices(f.Name)) > 1:
 			return &errs.InputError{Column: f.Name, Cause: "the column is given twice", Remedy: "keep one"}
 		}
+	}
+	if p.op == Delete {
+		return checkDeleteScope(t, given)
 	}
 	return cmp.Or(checkPresent(given, "ordering", t.Config.Ordering), checkPresent(given, "partition", t.Config.Partition))
 }
@@ -138,15 +138,8 @@ func checkPresent(given *arrow.Schema, role string, names []string) error {
 	return nil
 }
 
-// checkDeleteColumns refuses columns that were meant to narrow a delete, and would be passed over.
-func checkDeleteColumns(t *sliceio.Table, given *arrow.Schema) error {
-	for _, name := range slices.Concat(t.Config.Ordering, t.Config.Partition) {
-		for _, f := range given.Fields() {
-			if f.Name != name && strings.EqualFold(f.Name, name) {
-				return &errs.InputError{Column: f.Name, Cause: "the table spells this column " + name, Remedy: "rename it"}
-			}
-		}
-	}
+// checkDeleteScope wants all of the partition columns or none.
+func checkDeleteScope(t *sliceio.Table, given *arrow.Schema) error {
 	narrows := func(name string) bool { return given.HasField(name) && !slices.Contains(t.Config.Key, name) }
 	if !t.Config.GlobalKeys() && slices.ContainsFunc(t.Config.Partition, narrows) {
 		return checkPresent(given, "partition", t.Config.Partition)

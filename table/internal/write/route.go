@@ -12,7 +12,7 @@ import (
 
 // Counts says what became of a write's keys.
 type Counts struct {
-	Inserted, Updated, Deleted, Duplicates int64
+	Inserted, Updated, Deleted, Duplicates, Stale int64
 }
 
 // routes says where each key's change goes. A change that loses to the stored
@@ -159,6 +159,9 @@ func (r *routes) routeKey(refs []ref, holdings []index.Holding) {
 	c, stored := r.deduplicate(refs), current(holdings)
 	r.count(c, stored)
 	if stored != nil && !c.afterErase && !c.Beats(stored.Current) {
+		if c.Kind == merge.Row || stored.Current.Kind == merge.Row {
+			r.Stale++
+		}
 		return
 	}
 	var home *index.Holding
