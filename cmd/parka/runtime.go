@@ -25,13 +25,18 @@ func (a *app) tuneRuntime() error {
 		debug.SetMemoryLimit(limit)
 	} else if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		ballast = make([]byte, ballastSize)
+		debug.SetGCPercent(gcPercent)
 	}
 	return nil
 }
 
-// A scan keeps little alive and allocates fast, so Go would collect garbage every
-// few megabytes. The ballast counts as live heap but is never touched.
-const ballastSize = 64 << 20
+// Arrow buffers hold no pointers, so a collection is cheap beside the page faults
+// of letting a large heap double. The ballast counts as live heap but is never
+// touched; without it a scan, which keeps little alive, would collect all the time.
+const (
+	gcPercent   = 25
+	ballastSize = 256 << 20
+)
 
 var ballast []byte //nolint:unused // It only has to stay reachable.
 

@@ -5,6 +5,7 @@ package keyset
 
 import (
 	"math/bits"
+	"runtime"
 
 	"github.com/zeebo/xxh3"
 )
@@ -63,6 +64,17 @@ func (s *Set) AddHashed(key string, hash uint32) (id int, added bool) {
 	s.keys = append(s.keys, key)
 	s.fill(at, uint64(hash)<<32|uint64(len(s.keys)))
 	return len(s.keys) - 1, true
+}
+
+// Warm reads where the hashes belong, so that in a set larger than the processor's
+// cache the misses overlap. Call it for a few hundred keys before adding them.
+func (s *Set) Warm(hashes []uint32) {
+	var sum uint64
+	for _, hash := range hashes {
+		word, _ := s.filterBits(hash)
+		sum += s.slots[int(hash)&(len(s.slots)-1)] + *word
+	}
+	runtime.KeepAlive(sum)
 }
 
 // Find returns the key's number, or -1.

@@ -85,6 +85,8 @@ func Erasing(ctx context.Context, t *sliceio.Table, stored sliceio.Batches) (*Ch
 	return group(ctx, t, chunks, false)
 }
 
+const warmKeys = 256
+
 func group(ctx context.Context, t *sliceio.Table, chunks []*chunk, global bool) (*Changes, error) {
 	c := &Changes{schema: t.Schema, op: Upsert, chunks: chunks, global: global, everywhere: global, partitions: keyset.New(0)}
 	rows := 0
@@ -107,6 +109,9 @@ func group(ctx context.Context, t *sliceio.Table, chunks []*chunk, global bool) 
 			return nil, err
 		}
 		for row, hash := range chunk.hashes {
+			if row%warmKeys == 0 {
+				c.keys.Warm(chunk.hashes[row:min(row+warmKeys, len(chunk.hashes))])
+			}
 			id, _ := c.keys.AddHashed(chunk.keys.Value(row), hash)
 			refs = append(refs, ref{key: int32(id), chunk: int32(i), row: int32(row)})
 		}
