@@ -82,7 +82,7 @@ def check_flights(database: duckdb.DuckDBPyConnection, spark: SparkSession, flig
 
 
 def check_lance_table(database: duckdb.DuckDBPyConnection, archive: Path, work: Path) -> bool:
-    """Return whether Parka fails on the table. A refusal by name is listed, and is not a failure."""
+    """Return whether Parka fails on the table."""
     with zipfile.ZipFile(archive) as packed:
         packed.extractall(work / archive.stem)
     [table] = [folder.parent for folder in (work / archive.stem).glob("*/.hoodie")]
@@ -90,9 +90,8 @@ def check_lance_table(database: duckdb.DuckDBPyConnection, archive: Path, work: 
     try:
         got = parka_cli.arrow("scan", table, "--meta")
     except parka_cli.ParkaError as error:
-        refused = error.code == 1 and any(words in error.message for words in ("not supported", "unsupported"))
-        print(f"{'REFUSED' if refused else 'FAIL'} {archive.stem}: {error.message}")
-        return not refused
+        print(f"FAIL {archive.stem}: {error.message}")
+        return True
     return differs(database, f"{archive.stem}, Parka against hudi-rs", got, want)
 
 
