@@ -4,8 +4,10 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -24,21 +26,24 @@ func (a *app) tuneRuntime() error {
 		}
 		debug.SetMemoryLimit(limit)
 	} else if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		ballast = make([]byte, ballastSize)
-		debug.SetGCPercent(gcPercent)
+		pacing.Do(paceCollector)
 	}
 	return nil
 }
 
-// Arrow buffers hold no pointers, so a collection is cheap beside the page faults
-// of letting a large heap double. The ballast counts as live heap but is never
-// touched; without it a scan, which keeps little alive, would collect all the time.
-const (
-	gcPercent   = 25
-	ballastSize = 256 << 20
-)
+var pacing sync.Once
 
-var ballast []byte //nolint:unused // It only has to stay reachable.
+// paceCollector lets the heap grow by a quarter between collections, and by at
+// least 64 MiB. Arrow buffers hold no pointers, so a collection is cheap beside the
+// page faults of letting a large heap double; but a scan keeps little alive, and
+// would collect all the time. It calls itself again after each collection.
+func paceCollector() {
+	const leastPercent, leastGrowth, leastHeap = 25, 64 << 20, 4 << 20
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(int(max(leastPercent, 100*leastGrowth/max(live[0].Value.Uint64(), leastHeap))))
+	runtime.AddCleanup(new([32]byte), func(struct{}) { paceCollector() }, struct{}{})
+}
 
 var sizeUnits = map[string]float64{
 	"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12,
