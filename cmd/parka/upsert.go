@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -94,21 +93,25 @@ func (a *app) load(ctx context.Context, verb writeVerb, location string, paths [
 	defer t.Close()
 	commit, err := verb(t, ctx, source.Read(ctx, columns))
 	if commit.Instant != "" && options.CreateOnWrite && flags.table.schemaFile == "" {
-		a.noteInferred(columns, settings)
+		a.noteInferred(context.WithoutCancel(ctx), t)
 	}
 	return commit, err
 }
 
 // noteInferred shows the types that a new table took, since they are for good.
-func (a *app) noteInferred(columns *schema.Schema, settings config.Settings) {
-	log := a.logger()
+func (a *app) noteInferred(ctx context.Context, t *table.Table) {
+	made, err := t.Describe(ctx)
+	if err != nil {
+		return // the commit stands, and describe can show the same
+	}
+	log, columns := a.logger(), made.Schema
 	log.Info("the new table's columns are " + columns.String())
-	for _, f := range columns.Select(strings.Split(settings[config.KeyOrdering], ",")...).Fields {
+	for _, f := range columns.Select(made.Ordering...).Fields {
 		if f.Type.Kind == schema.String {
 			log.Warn(fmt.Sprintf("ordering column %q is text, and compares by its bytes; if it holds numbers or times, make the table with --schema", f.Name))
 		}
 	}
-	for _, f := range columns.Select(strings.Split(settings[config.KeyRecordKey], ",")...).Fields {
+	for _, f := range columns.Select(made.Key...).Fields {
 		if f.Type.Kind == schema.Double {
 			log.Warn(fmt.Sprintf("key column %q is a double, so 1.1 and 1.10 are one key; if it holds text, make the table with --schema", f.Name))
 		}

@@ -23,6 +23,11 @@ func New(folder string, settings Settings, columns *schema.Schema) (*Table, *sch
 		return nil, nil, err
 	}
 	p := newProperties(folder, settings)
+	for _, key := range columnLists {
+		if p[key] != "" {
+			p[key] = asSpelledIn(columns, p[key])
+		}
+	}
 	if columns.Name == "" {
 		name := avroName(p[KeyName])
 		columns.Name = "hoodie." + name + "." + name + "_record"
@@ -33,6 +38,19 @@ func New(folder string, settings Settings, columns *schema.Schema) (*Table, *sch
 		return nil, nil, err
 	}
 	return t, columns, nil
+}
+
+// columnLists are the properties that name columns, which users may do in any case.
+var columnLists = []string{KeyRecordKey, KeyOrdering, KeyPartition}
+
+func asSpelledIn(columns *schema.Schema, list string) string {
+	names := splitList(list)
+	for i, name := range names {
+		if at := slices.IndexFunc(columns.Fields, func(f schema.Field) bool { return strings.EqualFold(f.Name, name) }); at >= 0 {
+			names[i] = columns.Fields[at].Name
+		}
+	}
+	return strings.Join(names, ",")
 }
 
 func newProperties(folder string, settings Settings) map[string]string {

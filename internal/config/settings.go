@@ -131,7 +131,8 @@ func (s Settings) CheckAgrees(t *Table) error {
 		if key == KeyVectorColumns || key == KeyVariantColumns || key == KeyIndex && t.Index == "" {
 			continue
 		}
-		if have, _ := options[key].parse(stored[key]); have != s[key] {
+		have, _ := options[key].parse(stored[key])
+		if same := have == s[key] || slices.Contains(columnLists, key) && strings.EqualFold(have, s[key]); !same {
 			return errs.New(errs.ErrInvalid, "table %s has %s %q, not %q; leave the option out, or write to a new table",
 				t.Name, cmp.Or(plainNames[key], key), stored[key], s[key])
 		}
