@@ -25,15 +25,23 @@ type Result struct {
 // Schedule publishes a plan for every slice that has logs and is in no other plan.
 func Schedule(ctx context.Context, env *commit.Env) (result Result, err error) {
 	err = env.Begin(ctx, func(hold *commit.Hold) error {
-		plan, err := newPlan(ctx, hold.Snapshot)
-		if plan == nil {
-			return err
+		instant, plan, err := publishPlan(ctx, hold)
+		if plan != nil {
+			result = Result{Instant: instant.Time, FileGroups: len(plan.Operations)}
 		}
-		instant, err := hold.PlanCompaction(ctx, plan)
-		result = Result{Instant: instant.Time, FileGroups: len(plan.Operations)}
 		return err
 	})
 	return result, err
+}
+
+// publishPlan returns a nil plan if there is nothing to compact.
+func publishPlan(ctx context.Context, hold *commit.Hold) (timeline.Instant, *timeline.CompactionPlan, error) {
+	plan, err := newPlan(ctx, hold.Snapshot)
+	if plan == nil {
+		return timeline.Instant{}, nil, err
+	}
+	instant, err := hold.PlanCompaction(ctx, plan)
+	return instant, plan, err
 }
 
 // Preview counts the file groups that are in pending plans, or need a new one, or
@@ -99,12 +107,8 @@ func startPending(ctx context.Context, env *commit.Env, hold *commit.Hold) (*com
 }
 
 func startNew(ctx context.Context, hold *commit.Hold) (*commit.Tx, *timeline.CompactionPlan, error) {
-	plan, err := newPlan(ctx, hold.Snapshot)
-	if plan == nil {
-		return nil, nil, err
-	}
-	instant, err := hold.PlanCompaction(ctx, plan)
-	if err != nil {
+	instant, plan, err := publishPlan(ctx, hold)
+	if plan == nil || err != nil {
 		return nil, nil, err
 	}
 	tx, err := hold.StartCompaction(ctx, instant)
