@@ -8,6 +8,7 @@ package storage
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -22,9 +23,11 @@ import (
 type Storage interface {
 	// Location returns the full name by which other programs know a path.
 	Location(path string) string
-	// Open opens a file for reading. The caller closes it.
+	// Open opens a file for reading. The caller closes it. Reads may fail once ctx
+	// has ended, or the file has been deleted or replaced.
 	Open(ctx context.Context, path string) (Reader, error)
-	// Create starts a file, which appears whole on Commit or not at all.
+	// Create starts a file, which appears whole on Commit or not at all. Writing
+	// and committing may fail once ctx has ended.
 	Create(ctx context.Context, path string, options CreateOptions) (Writer, error)
 	// List returns what lies directly in a folder, sorted by name. A missing
 	// folder is empty.
@@ -37,12 +40,36 @@ type Storage interface {
 }
 
 // Claimer is a Storage that can tell at once whether a writer is alive. Parka
-// locks a table through it, and will not write to storage that it cannot lock.
+// locks a table through it or through a [Swapper], and will not write to storage
+// that is neither.
 type Claimer interface {
 	// Claim takes an exclusive hold on path, creating an empty file if there is
 	// none. The hold ends with release or with the process. Release is nil if
 	// somebody else, in this process or another, has the hold.
 	Claim(ctx context.Context, path string) (release func(), err error)
+}
+
+// Swapper is a Storage with conditional writes, on which Parka builds a lease.
+//
+// A version may depend on the content alone, so a file that must never be taken
+// for its earlier self needs new content at each swap. Nor should it be deleted:
+// some stores let a swap of a missing file pass, whatever the version.
+type Swapper interface {
+	// ReadVersion returns a file's content and the version that has it.
+	ReadVersion(ctx context.Context, path string) (content []byte, version string, err error)
+	// Swap writes only if the file is at version, or absent for "". Otherwise it
+	// fails with [ErrChanged]. After any other error the write may or may not have happened.
+	Swap(ctx context.Context, path string, content []byte, version string) (newVersion string, err error)
+}
+
+// ErrChanged means that a file is not at the version that a call depends on.
+var ErrChanged = errors.New("the file has changed")
+
+// TreeLister is a Storage that lists a whole tree for less than its folders one by one.
+type TreeLister interface {
+	// ListTree returns the files at any depth below a folder, sorted by name, which
+	// is the path from that folder. It leaves out the subfolder named skip, if any.
+	ListTree(ctx context.Context, folder, skip string) ([]Entry, error)
 }
 
 // CreateOptions say how a file is created. The zero value replaces any old file.
