@@ -8,7 +8,8 @@
 //
 // It writes what Hudi's readers take: v1 pages with checksums, plain or with a
 // dictionary as the data suggests, three-level lists, and statistics for each row
-// group. A VECTOR is a fixed-length byte array, which the footer lists.
+// group. A VECTOR is a fixed-length byte array, which the footer lists. The footer
+// gets a checksum too, in bytes that other readers pass over.
 //
 // # Why it handles pages itself
 //

@@ -80,13 +80,18 @@ func readFooter(r io.ReaderAt, size int64) ([]byte, error) {
 		return nil, corrupt("the file does not end in %s: it is not Parquet, or it was cut short", magic)
 	case length > min(size-trailerSize-int64(len(magic)), math.MaxInt32):
 		return nil, corrupt("a Parquet footer of %d bytes cannot fit in a file of %d", length, size)
-	case length <= int64(len(tail)):
-		return tail[len(tail)-int(length):], nil
 	}
-	footer := make([]byte, length)
-	missing := len(footer) - len(tail)
-	copy(footer[missing:], tail)
-	return footer, chunk.ReadFull(r, footer[:missing], size-trailerSize-length)
+	withSeal := min(length+int64(sealSize), size-trailerSize)
+	if withSeal <= int64(len(tail)) {
+		return unseal(tail[len(tail)-int(withSeal):], int(length))
+	}
+	sealed := make([]byte, withSeal)
+	missing := len(sealed) - len(tail)
+	copy(sealed[missing:], tail)
+	if err := chunk.ReadFull(r, sealed[:missing], size-trailerSize-withSeal); err != nil {
+		return nil, err
+	}
+	return unseal(sealed, int(length))
 }
 
 // checkGroups holds the row groups against the schema, and counts their rows.

@@ -132,7 +132,7 @@ func editFooter(t testing.TB, data []byte, edit func(*meta.File)) []byte {
 	edit(&footer)
 	encoded, err := meta.Encode(&footer)
 	check(t, err)
-	return slices.Concat(data[:start], encoded, binary.LittleEndian.AppendUint32(nil, uint32(len(encoded))), []byte(magic))
+	return slices.Concat(data[:start], sealOf(encoded), encoded, binary.LittleEndian.AppendUint32(nil, uint32(len(encoded))), []byte(magic))
 }
 
 // writeJSON writes a file of one column, v.

@@ -215,6 +215,9 @@ func (w *Writer) writeFooter(pairs map[string]string) error {
 	}
 	footer, err := meta.Encode(&w.footer)
 	if err == nil {
+		_, err = w.out.Write(sealOf(footer))
+	}
+	if err == nil {
 		_, err = w.out.Write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...))
 	}
 	if err == nil {
