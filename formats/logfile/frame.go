@@ -25,18 +25,23 @@ const (
 	minBlockSize  = leadSize + 4 + 4 + 4 + 8 + 4 + trailSize
 	// frameReadAhead takes in most headers, and all of a small log, in one read.
 	frameReadAhead = 8 << 10
+	maxTornHeader  = 1 << 20
 )
 
 // Blocks yields the blocks of a log file of the given size, in order.
 //
 // A damaged block yields an error that matches ErrCorrupt of package table and
-// gives its offset. If the loop goes on, so does the reader, at the next block
-// marker, as Hudi does after a torn write. An I/O error ends the sequence.
+// gives its offset; where its frame is broken, that is a [TornError]. If the loop
+// goes on, so does the reader, at the next block marker, as Hudi does after a
+// torn write. An I/O error ends the sequence.
 func Blocks(r io.ReaderAt, size int64) iter.Seq2[*Block, error] {
 	return func(yield func(*Block, error) bool) {
 		file := window{r: r, size: size, readAhead: frameReadAhead}
 		for offset := int64(0); offset < size; {
 			block, next, err := readBlock(&file, offset)
+			if next == 0 && errors.Is(err, errs.ErrCorrupt) {
+				err = &TornError{Offset: offset, Instant: instantAt(file, offset), cause: err}
+			}
 			if err != nil {
 				err = atOffset(offset, err)
 			}
@@ -52,6 +57,29 @@ func Blocks(r io.ReaderAt, size int64) iter.Seq2[*Block, error] {
 			offset = next
 		}
 	}
+}
+
+// TornError reports bytes that are no whole block, as an interrupted write leaves them.
+type TornError struct {
+	Offset int64
+	// Instant is the InstantTime of the block that was begun, if its header is whole.
+	Instant string
+
+	cause error
+}
+
+func (e *TornError) Error() string { return e.cause.Error() }
+func (e *TornError) Unwrap() error { return e.cause }
+
+func instantAt(file window, offset int64) string {
+	in := cursor{file: &file, offset: offset, end: min(file.size, offset+maxTornHeader)}
+	if string(in.bytes(int64(len(magic)))) != magic || !in.skip(8+4+4) {
+		return ""
+	}
+	if header := readEntries(&in); in.err == nil {
+		return header[InstantTime]
+	}
+	return ""
 }
 
 // readBlock also returns where the next block begins, or 0 if that is not known.
