@@ -98,6 +98,9 @@ func (m *memory) Delete(ctx context.Context, path string) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if path == "" {
+		return &fs.PathError{Op: "delete", Path: m.Location(path), Err: fs.ErrInvalid}
+	}
 	folder := path + "/"
 	maps.DeleteFunc(m.files, func(name string, _ memoryFile) bool { return name == path || strings.HasPrefix(name, folder) })
 	return nil

@@ -1,5 +1,5 @@
 // Package storage is the small interface through which Parka reaches a table's
-// files, with implementations for a local folder and for memory.
+// files, with implementations for a local folder, for S3 and for memory.
 //
 // Paths are relative to the table's root and separated by slashes; "" is the
 // root. Folders exist as far as they hold files. A missing file is an error that
@@ -108,16 +108,22 @@ type Entry struct {
 	Modified time.Time
 }
 
-// At returns the storage at a location: a folder, or a file:// URL.
+// At returns the storage at a location: a folder, or a file://, s3:// or s3a:// URL.
+//
+// S3 is reached as the AWS SDK's variables and profiles say, AWS_ENDPOINT_URL
+// included. Its storage is a [Swapper] and a [TreeLister], and fails its
+// conditional writes if the server does not honour their conditions.
 func At(location string) (Storage, error) {
-	scheme, _, isURL := strings.Cut(location, "://")
+	scheme, rest, isURL := strings.Cut(location, "://")
 	switch {
 	case location == "":
 		return nil, errs.New(errs.ErrInvalid, "the table's location is empty; give a folder")
 	case !isURL:
 		return NewLocal(location)
+	case scheme == "s3" || scheme == "s3a":
+		return newBucket(scheme, rest)
 	case scheme != "file":
-		return nil, errs.New(errs.ErrUnsupported, "%s: %s:// storage is not supported; use a local folder", location, scheme)
+		return nil, errs.New(errs.ErrUnsupported, "%s: %s:// storage is not supported; use a local folder or s3://", location, scheme)
 	}
 	parsed, err := url.Parse(location)
 	if err != nil || parsed.Host != "" && parsed.Host != "localhost" || strings.ContainsAny(location, "?#") {
@@ -132,10 +138,15 @@ func ReadFile(ctx context.Context, store Storage, path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return readAll(file, store.Location(path))
+}
+
+// readAll also closes the file.
+func readAll(file Reader, location string) ([]byte, error) {
 	defer file.Close()
 	content := make([]byte, file.Size())
 	if n, err := file.ReadAt(content, 0); n < len(content) {
-		return nil, fmt.Errorf("read %s: %w", store.Location(path), err)
+		return nil, fmt.Errorf("read %s: %w", location, err)
 	}
 	return content, nil
 }

@@ -9,8 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/simstore"
 	"github.com/parkalake/parka/storage"
 )
 
@@ -24,6 +26,24 @@ func must[T any](value T, err error) T {
 func eachStorage(t *testing.T, test func(*testing.T, storage.Storage)) {
 	t.Run("local", func(t *testing.T) { test(t, must(storage.NewLocal(filepath.Join(t.TempDir(), "table")))) })
 	t.Run("memory", func(t *testing.T) { test(t, storage.NewMemory()) })
+	t.Run("simulated disk", func(t *testing.T) { test(t, simstore.NewDisk(time.Now).Start(nil).Storage()) })
+	t.Run("simulated objects", func(t *testing.T) { test(t, simstore.NewObjects(time.Now).Start(nil).Storage()) })
+	t.Run("S3", func(t *testing.T) { test(t, openS3(t, nil)) })
+}
+
+// eachThat runs a test on the storages that have an optional interface.
+func eachThat[T any](t *testing.T, want int, test func(*testing.T, storage.Storage, T)) {
+	seen, ran := 0, 0
+	eachStorage(t, func(t *testing.T, store storage.Storage) {
+		seen++
+		if able, ok := store.(T); ok {
+			ran++
+			test(t, store, able)
+		}
+	})
+	if seen == 5 && ran != want {
+		t.Errorf("%d storages have the interface, want %d", ran, want)
+	}
 }
 
 func put(t *testing.T, store storage.Storage, path, content string) {
@@ -93,8 +113,8 @@ func TestListAndDelete(t *testing.T) {
 }
 
 func TestAClaimIsExclusiveUntilReleased(t *testing.T) {
-	eachStorage(t, func(t *testing.T, store storage.Storage) {
-		claim := func() func() { return must(store.(storage.Claimer).Claim(t.Context(), "locks/l")) }
+	eachThat(t, 3, func(t *testing.T, store storage.Storage, claimer storage.Claimer) {
+		claim := func() func() { return must(claimer.Claim(t.Context(), "locks/l")) }
 		release := claim()
 		if release == nil || claim() != nil {
 			t.Fatal("the first claim must hold, and the second fail")
