@@ -1,5 +1,6 @@
 """Fixtures of the interop suite. One JVM serves every test."""
 
+import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from pyspark.sql import SparkSession
 
 from lance_adapter import lance_jars
 from layout import Layout
+from minio_server import Bucket, serve
 from shared_table import SharedTable
 from spark_hudi import SMALL_DATA, session
 
@@ -21,12 +23,34 @@ def spark() -> Iterator[SparkSession]:
     started.stop()
 
 
-@pytest.fixture
-def share(spark: SparkSession, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Callable[..., SharedTable]:
-    """Describe a table by the fields of Layout. Parka's first write creates it."""
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setenv("PARKA_CACHE_DIR", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def share(spark: SparkSession, tmp_path: Path) -> Callable[..., SharedTable]:
+    """Describe a table by the fields of Layout. Parka's first write creates it."""
 
     def describe(schema: pa.Schema, name: str = "shared", **layout: Any) -> SharedTable:
         return SharedTable(spark, Layout(tmp_path / name, schema, **layout))
 
     return describe
+
+
+@pytest.fixture(scope="session")
+def minio_endpoint(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
+    with serve(tmp_path_factory.mktemp("minio")) as endpoint:
+        yield endpoint
+
+
+@pytest.fixture
+def minio(minio_endpoint: str, monkeypatch: pytest.MonkeyPatch) -> Bucket:
+    """An empty bucket. Every process that the test starts inherits its environment."""
+    bucket = Bucket(minio_endpoint, f"test-{uuid.uuid4().hex}")
+    for name in ("AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_SESSION_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
+    for name, value in bucket.environment.items():
+        monkeypatch.setenv(name, value)
+    bucket.filesystem().create_dir(bucket.name)
+    return bucket

@@ -2,7 +2,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 tools=$root/.tools
-export PATH=$tools/venv/bin:$tools/bin:$PATH
+export PATH=$tools/venv/bin:$tools/bin:$PATH:$tools/minio/bin
 export AWS_EC2_METADATA_DISABLED=true
 
 # need PROGRAM...: stop unless each is on the PATH.
@@ -21,6 +21,16 @@ install_python() {
 	need python3
 	[[ -x $tools/venv/bin/pip ]] || python3 -m venv "$tools/venv"
 	"$tools/venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$1"
+}
+
+# install_minio: take MinIO from conda-forge, unless the PATH has one.
+install_minio() {
+	! command -v minio >/dev/null || return 0
+	if ! command -v micromamba >/dev/null; then
+		echo "$0: the S3 tests need MinIO; put minio on the PATH, or micromamba, which then installs conda-forge's minio-server" >&2
+		exit 1
+	fi
+	micromamba create --quiet --yes --prefix "$tools/minio" --channel conda-forge minio-server
 }
 
 # build_parka: build this checkout and name the binary in PARKA, unless that names one already.
