@@ -47,6 +47,7 @@ type Hook func(call Call, do func() error) error
 type Process struct {
 	world  *World
 	hook   Hook
+	gate   *Gate
 	number int
 	killed bool
 }
@@ -90,23 +91,38 @@ func (p *Process) kill() {
 
 // call runs effect with the world locked, unless the hook or the process's end forbids it.
 func (p *Process) call(ctx context.Context, op Op, name string, effect func(*World) error) error {
-	do := func() error {
-		p.world.mu.Lock()
-		defer p.world.mu.Unlock()
-		switch {
-		case p.killed:
-			return ErrKilled
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case op != Sync && name != "" && !fs.ValidPath(name):
+	apply := func() error {
+		if op != Sync && name != "" && !fs.ValidPath(name) {
 			return p.pathError(op, name, fs.ErrInvalid)
 		}
 		return effect(p.world)
 	}
+	call := Call{op, name}
+	if p.gate != nil && p.gate.holds(call) {
+		return p.gate.hold(&Held{Call: call, Process: p, ctx: ctx, apply: apply})
+	}
+	do := func() error {
+		p.world.mu.Lock()
+		defer p.world.mu.Unlock()
+		if p.killed {
+			return ErrKilled
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return apply()
+	}
 	if p.hook == nil {
 		return do()
 	}
-	return p.hook(Call{op, name}, do)
+	return p.hook(call, do)
+}
+
+// Killed reports whether the process was killed.
+func (p *Process) Killed() bool {
+	p.world.mu.Lock()
+	defer p.world.mu.Unlock()
+	return p.killed
 }
 
 func (p *Process) location(name string) string {

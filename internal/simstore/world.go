@@ -2,10 +2,13 @@
 // does, for tests.
 //
 // A [World] holds the files. Each [Process] reaches them through a storage of its
-// own, whose calls a [Hook] may delay or fail, and can be killed.
+// own, whose calls a [Hook] may delay or fail, and can be killed. A [Gate] holds
+// the calls of many, so that one loop decides their order.
 package simstore
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"path"
@@ -78,6 +81,18 @@ func (w *World) Paths() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Sorted(maps.Keys(w.files))
+}
+
+// Digest is equal for worlds whose files have the same names and contents.
+func (w *World) Digest() [sha256.Size]byte {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	hash := sha256.New()
+	for _, name := range w.below("") {
+		fmt.Fprintf(hash, "%q %d\n", name, len(w.files[name].content))
+		hash.Write(w.files[name].content)
+	}
+	return [sha256.Size]byte(hash.Sum(nil))
 }
 
 // Crash is a power cut. It kills every process, and a disk loses what was not
