@@ -79,7 +79,9 @@ type Block struct {
 	Offset, Size int64
 	Header       map[HeaderKey]string
 
-	content *io.SectionReader
+	content     *io.SectionReader
+	checksummed bool
+	contentSum  uint32
 }
 
 // Schema returns the schema in the header. Blocks with the same text share the

@@ -147,6 +147,9 @@ func (b *Block) readParts(head, tail *window) error {
 	if err := in.finish(); err != nil {
 		return err
 	}
+	if err := b.takeChecksums(); err != nil {
+		return err
+	}
 	if _, known := kindNames[b.Kind]; !known {
 		return errs.New(errs.ErrUnsupported, "log block type %d is not supported", int32(b.Kind))
 	}
@@ -157,6 +160,9 @@ func readEntries(in *cursor) map[HeaderKey]string {
 	entries := map[HeaderKey]string{}
 	for count := uint32(in.int32()); count > 0 && in.err == nil; count-- {
 		key := HeaderKey(in.int32())
+		if _, repeated := entries[key]; repeated && in.err == nil {
+			in.err = corrupt("it has two entries for %s", key)
+		}
 		entries[key] = string(in.bytes(int64(in.int32())))
 	}
 	return entries

@@ -62,6 +62,9 @@ var contentWindows = sync.Pool{New: func() any { return new(window) }}
 func (b *Block) openContent() cursor {
 	w := contentWindows.Get().(*window)
 	*w = window{r: b.content, size: b.content.Size(), readAhead: contentReadAhead, reuse: true, buffer: w.buffer[:0]}
+	if b.checksummed {
+		w.r = &summingReader{SectionReader: b.content, want: b.contentSum}
+	}
 	return cursor{file: w, end: w.size}
 }
 

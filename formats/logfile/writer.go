@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"strings"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -82,6 +83,7 @@ func (w *Writer) writeBlock(kind Kind, appendContent func(dst []byte) ([]byte, e
 	if len(block) > math.MaxInt32 {
 		return errs.New(errs.ErrInvalid, "Hudi cannot read a log block of %d bytes; write smaller batches", len(block))
 	}
+	putChecksums(block[start-8-checksumDigits:], headSum(kind, w.instant, w.schemaText), block[start:])
 	binary.BigEndian.PutUint64(block[start-8:], uint64(len(block)-start))
 	block = binary.BigEndian.AppendUint32(block, 0)
 	block = binary.BigEndian.AppendUint64(block, uint64(len(block)))
@@ -96,14 +98,15 @@ func (w *Writer) writeBlock(kind Kind, appendContent func(dst []byte) ([]byte, e
 	return w.err
 }
 
-// appendHead leaves zeros for the lengths of the block and its content.
+// appendHead leaves zeros for the checksums, and the lengths of the block and its content.
 func (w *Writer) appendHead(dst []byte, kind Kind) []byte {
 	dst = binary.BigEndian.AppendUint64(append(dst, magic...), 0)
 	dst = binary.BigEndian.AppendUint32(dst, formatVersion)
 	dst = binary.BigEndian.AppendUint32(dst, uint32(kind))
-	dst = binary.BigEndian.AppendUint32(dst, 2)
+	dst = binary.BigEndian.AppendUint32(dst, 3)
 	dst = appendEntry(dst, InstantTime, w.instant)
 	dst = appendEntry(dst, SchemaText, w.schemaText)
+	dst = appendEntry(dst, checksumKey, checksumPrefix+strings.Repeat("0", checksumDigits))
 	return binary.BigEndian.AppendUint64(dst, 0)
 }
 
