@@ -45,7 +45,7 @@ func replacedGroups(commits []commit) map[ID]bool {
 // checkComplete holds the listing against the commits, since a listing alone
 // cannot show that a file is gone: the table would just have fewer or older rows.
 // The groups' logs are sorted, and not yet cut down to the current slice.
-func checkComplete(store storage.Storage, commits []commit, groups map[ID]*Slice, replaced map[ID]bool) error {
+func checkComplete(store storage.Storage, line *timeline.Timeline, commits []commit, groups map[ID]*Slice, replaced map[ID]bool) error {
 	for _, c := range commits {
 		for partition, stats := range c.WriteStats {
 			for _, stat := range stats {
@@ -54,8 +54,12 @@ func checkComplete(store storage.Storage, commits []commit, groups map[ID]*Slice
 				if !ok || file.capturesChanges || replaced[id] {
 					continue
 				}
-				if problem := groups[id].lacks(file, c.CompletionTime, stat.Size); problem != "" {
-					return errs.New(errs.ErrCorrupt, "%s, which commit %s wrote, %s; restore it from a copy", store.Location(file.Path()), c.Time, problem)
+				joined := c.CompletionTime
+				if line.Layout() == 1 {
+					joined = file.Instant
+				}
+				if problem := groups[id].vouch(file, joined, stat.Size); problem != "" {
+					return errs.New(errs.ErrMissing, "%s, which commit %s wrote, %s; restore it from a copy", store.Location(file.Path()), c.Time, problem)
 				}
 			}
 		}
@@ -63,12 +67,13 @@ func checkComplete(store storage.Storage, commits []commit, groups map[ID]*Slice
 	return nil
 }
 
-// lacks says what is wrong with a committed file, unless a newer base file has superseded it.
-func (s *Slice) lacks(file File, completed string, size int64) string {
+// vouch notes a committed file's size, or says what is wrong with the file, unless
+// a newer base file has superseded it. A log belongs to the slice that stood at joined.
+func (s *Slice) vouch(file File, joined string, size int64) string {
 	var listed *File
 	switch {
 	case s == nil:
-	case s.Base != nil && file.IsLog() && completed < s.Base.Instant, s.Base != nil && !file.IsLog() && file.Instant < s.Base.Instant:
+	case s.Base != nil && file.IsLog() && joined < s.Base.Instant, s.Base != nil && !file.IsLog() && file.Instant < s.Base.Instant:
 		return ""
 	case !file.IsLog():
 		listed = s.Base
@@ -82,6 +87,9 @@ func (s *Slice) lacks(file File, completed string, size int64) string {
 		return "is missing"
 	case listed.Size < size:
 		return fmt.Sprintf("is cut short, at %d of %d bytes", listed.Size, size)
+	case file.IsLog():
+		listed.CommittedSize = max(listed.CommittedSize, size)
+		return ""
 	default:
 		return ""
 	}
@@ -101,5 +109,5 @@ func checkHasTimeline(ctx context.Context, store storage.Storage, line *timeline
 	if err != nil || !slices.Contains(again, files[0]) {
 		return err
 	}
-	return errs.New(errs.ErrCorrupt, "%s has data files but nothing in %s; restore that folder from a copy", store.Location(""), layout.Timeline)
+	return errs.New(errs.ErrCorrupt, "%s has data files but nothing on its timeline; restore %s from a copy", store.Location(""), layout.Meta)
 }

@@ -6,6 +6,8 @@ import (
 	"path"
 	"regexp"
 	"strconv"
+
+	"github.com/parkalake/parka/internal/layout"
 )
 
 // File is a base file or a log file, as its name describes it.
@@ -13,22 +15,33 @@ type File struct {
 	// Partition is the partition's path, or "" in a table without partitions.
 	Partition string
 	FileID    string
-	// Instant is the requested time of the write that made the file.
+	// Instant is the requested time of the write that made the file. A log of table
+	// version 6 has that of its slice instead, and may hold blocks of many writes.
 	Instant string
 	// Token tells the tasks of one write apart: three integers joined by dashes.
 	Token string
 	// Format is a base file's extension, such as "parquet", and is empty for a log.
 	Format string
-	// LogVersion counts a write's logs in one group from 1.
+	// LogVersion counts a group's logs of one Instant from 1.
 	LogVersion int
 	// Size is in bytes, where it is known.
 	Size int64
+	// CommittedSize is how much of a log is known to be whole: what commits on the
+	// active timeline recorded, or all of it where one committed write made it.
+	CommittedSize int64
 
 	capturesChanges bool
 }
 
 // IsLog reports whether the file is a log file.
 func (f File) IsLog() bool { return f.Format == "" }
+
+// CapturesChanges reports whether the file is for change data capture, and so in no slice.
+func (f File) CapturesChanges() bool { return f.capturesChanges }
+
+// WrittenBy returns the instant of the write that made the file. For another
+// engine's log of table version 6, whose name does not say, it is that of the slice.
+func (f File) WrittenBy() string { return cmp.Or(layout.InstantOfToken(f.Token), f.Instant) }
 
 // Name returns the file's name.
 func (f File) Name() string {

@@ -2,7 +2,8 @@
 //
 // A table is split into partitions, and each of those into file groups. A key
 // lives in one group. A group's current slice is its newest committed base file
-// with the logs of the writes that completed after that file's instant began.
+// with the logs of the writes that completed after that file's instant began. In
+// table version 6 a log names its slice.
 package filegroup
 
 import (
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/storage"
 	"github.com/parkalake/parka/timeline"
 )
@@ -33,6 +35,14 @@ type Slice struct {
 	Planned *timeline.Instant
 }
 
+// Files returns the base file, if there is one, and then the logs.
+func (s Slice) Files() []File {
+	if s.Base == nil {
+		return slices.Clone(s.Logs)
+	}
+	return append([]File{*s.Base}, s.Logs...)
+}
+
 // Current returns the current slice of every file group as the timeline has it,
 // sorted by partition and file id. Files of later writes are passed over.
 // A file that the active timeline needs, and that is missing or cut short, is an error.
@@ -41,46 +51,82 @@ func Current(ctx context.Context, store storage.Storage, line *timeline.Timeline
 	if err != nil {
 		return nil, err
 	}
+	return Among(ctx, store, line, files)
+}
+
+// Among is Current for a list of the table's files that the caller has.
+func Among(ctx context.Context, store storage.Storage, line *timeline.Timeline, files []File) ([]Slice, error) {
 	if err := checkHasTimeline(ctx, store, line, files); err != nil {
 		return nil, err
+	}
+	files = slices.SortedFunc(slices.Values(files), File.Compare)
+	if current, ok, err := byDigest(ctx, line, files); ok || err != nil {
+		return current, err
 	}
 	commits, err := readCommits(ctx, line)
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(files, File.Compare)
-	groups, replaced := map[ID]*Slice{}, replacedGroups(commits)
+	replaced := replacedGroups(commits)
+	groups := gather(line, files, replaced)
+	if err := checkComplete(store, line, commits, groups, replaced); err != nil {
+		return nil, err
+	}
+	return settle(ctx, line, groups)
+}
+
+// gather gives each group its newest committed base file and all its committed
+// logs. The files are sorted.
+func gather(line *timeline.Timeline, files []File, replaced map[ID]bool) map[ID]*Slice {
+	groups := map[ID]*Slice{}
 	for _, file := range files {
 		id := ID{file.Partition, file.FileID}
-		if file.capturesChanges || !line.Committed(file.Instant) || replaced[id] {
+		if file.capturesChanges || !isVisible(line, file) || replaced[id] {
 			continue
 		}
 		if groups[id] == nil {
 			groups[id] = &Slice{ID: id}
 		}
-		if group := groups[id]; file.IsLog() {
-			group.Logs = append(group.Logs, file)
-		} else {
-			group.Base = &file
+		if !file.IsLog() {
+			groups[id].Base = &file
+			continue
 		}
+		if line.Layout() != 1 || layout.InstantOfToken(file.Token) != "" {
+			file.CommittedSize = file.Size
+		}
+		groups[id].Logs = append(groups[id].Logs, file)
 	}
-	if err := checkComplete(store, commits, groups, replaced); err != nil {
-		return nil, err
+	return groups
+}
+
+func isVisible(line *timeline.Timeline, file File) bool {
+	if line.Layout() != 1 || !file.IsLog() {
+		return line.Committed(file.Instant)
 	}
+	// A version 6 log may be named for a compaction that has yet to run.
+	opener, _ := line.Find(file.Instant)
+	writer := layout.InstantOfToken(file.Token)
+	return (opener.Action == timeline.Compaction || line.Committed(file.Instant)) && (writer == "" || line.Committed(writer))
+}
+
+// settle cuts each group down to its current slice.
+func settle(ctx context.Context, line *timeline.Timeline, groups map[ID]*Slice) ([]Slice, error) {
 	if err := markPlanned(ctx, line, groups); err != nil {
 		return nil, err
 	}
-	completion := completionTimes(ctx, line)
 	current := make([]Slice, 0, len(groups))
 	for slice := range maps.Values(groups) {
-		if err := slice.settleLogs(completion); err != nil {
-			return nil, err
-		}
 		current = append(current, *slice)
 	}
 	slices.SortFunc(current, func(a, b Slice) int {
 		return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.FileID, b.FileID))
 	})
+	completion := completionTimes(ctx, line)
+	for i := range current {
+		if err := current[i].settleLogs(completion); err != nil {
+			return nil, err
+		}
+	}
 	return current, nil
 }
 
@@ -132,6 +178,9 @@ func completionTimes(ctx context.Context, line *timeline.Timeline) func(string) 
 		return times, err
 	})
 	return func(time string) (string, error) {
+		if line.Layout() == 1 {
+			return time, nil // the log is named for its slice
+		}
 		if instant, ok := line.Find(time); ok {
 			return instant.CompletionTime, nil
 		}

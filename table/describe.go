@@ -42,7 +42,7 @@ func (t *Table) Describe(ctx context.Context) (Description, error) {
 		Name: c.Name, Location: current.Store.Location(""), Version: c.Version, Schema: current.Schema,
 		Key: c.Key, Ordering: c.Ordering, PartitionBy: c.Partition,
 		Type: Type(c.Type), BaseFormat: BaseFormat(c.BaseFormat), Index: Index(c.Index),
-		Properties: maps.Clone(c.Properties), ReadOnly: c.CheckWritable(),
+		Properties: maps.Clone(c.Properties), ReadOnly: t.env.CheckWritable(ctx, current),
 	}, nil
 }
 

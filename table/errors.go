@@ -15,6 +15,9 @@ var (
 	ErrNotFound = errs.ErrNotFound
 	// ErrExists means that [Create] found a table already there.
 	ErrExists = errs.ErrExists
+	// ErrExpired means that the files of a past state of the table have been cleaned
+	// away, before a read or during it.
+	ErrExpired = errs.ErrExpired
 	// ErrUnsupported means that the table uses a feature, which the message names,
 	// that Parka cannot honour.
 	ErrUnsupported = errs.ErrUnsupported

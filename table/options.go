@@ -27,6 +27,11 @@ type Options struct {
 	// Definition describes a new table. What it sets must agree with an existing one.
 	Definition Definition
 
+	// NoEvolve refuses rows that would add a column to the table or widen one.
+	NoEvolve bool
+	// NoMaintain skips the upkeep that would otherwise follow writes.
+	NoMaintain bool
+
 	// Threads limits the goroutines that one call computes on. The default is one for each core.
 	Threads int
 	// LockTimeout is how long a write waits for the table's lock. The default is five minutes.
@@ -127,6 +132,8 @@ func (o Options) env(location string) (env *commit.Env, err error) {
 		Threads:     o.Threads,
 		LockTimeout: cmp.Or(o.LockTimeout, defaultLockTimeout),
 	}
+	attachMetadata(env)
+	attachRestore(env)
 	if env.Store = o.Storage; env.Store == nil {
 		env.Store, err = storage.At(location)
 	}

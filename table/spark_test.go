@@ -103,8 +103,7 @@ func variantsAsJSON(variants *array.Struct) arrow.Array {
 
 // refusals are the features of Spark's tables that Parka must name rather than misread.
 var refusals = map[string]string{
-	"v6_mor_deletes_long":    "hoodie.table.version=6",
-	"v8_mor_compaction":      "hoodie.table.version=8",
+	"v6_mor_deletes_long":    "a log that several writes appended to",
 	"v9_mor_partial_updates": "partial-update block",
 }
 

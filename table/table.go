@@ -23,7 +23,9 @@ type Table struct {
 	wanted        create.Definition
 	createOnWrite bool
 	// turn admits one write at a time, since two would only make each other retry.
-	turn chan struct{}
+	turn     chan struct{}
+	noEvolve bool
+	upkeep   upkeep
 
 	mu      sync.Mutex
 	closed  bool
@@ -86,7 +88,9 @@ func newTable(location string, options Options) (*Table, error) {
 		return nil, err
 	}
 	wanted := create.Definition{Folder: filepath.Base(location), Settings: settings, Schema: options.Definition.Schema}
-	return &Table{env: env, wanted: wanted, createOnWrite: options.CreateOnWrite, turn: make(chan struct{}, 1)}, nil
+	t := &Table{env: env, wanted: wanted, createOnWrite: options.CreateOnWrite, noEvolve: options.NoEvolve, turn: make(chan struct{}, 1)}
+	t.upkeep.off = options.NoMaintain
+	return t, nil
 }
 
 func (t *Table) create(ctx context.Context) error {

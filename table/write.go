@@ -103,7 +103,7 @@ func (t *Table) commit(ctx context.Context, input *write.Input, checkpoints []co
 	current, err := t.env.Snapshot(ctx)
 	mayCreate := errors.Is(err, ErrNotFound) && t.createOnWrite
 	if err == nil {
-		err = current.Config.CheckWritable()
+		err = t.env.CheckWritable(ctx, current)
 	}
 	if err != nil && !mayCreate {
 		return Commit{}, err
@@ -152,5 +152,8 @@ func (t *Table) run(ctx context.Context, checkpoints []commit.Checkpoint, source
 		return Commit{}, ctx.Err()
 	}
 	r, err := write.Run(ctx, t.env, source, checkpoints)
+	if r.Instant != "" {
+		t.afterWrite(ctx)
+	}
 	return Commit{Instant: r.Instant, Inserted: r.Inserted, Updated: r.Updated, Deleted: r.Deleted, Duplicates: r.Duplicates, Stale: r.Stale}, err
 }

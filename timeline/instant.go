@@ -62,12 +62,14 @@ type Instant struct {
 	// Time names the instant: when it was requested, as yyyyMMddHHmmssSSS.
 	// Times compare as strings.
 	Time string
-	// CompletionTime is empty until the instant is completed.
+	// CompletionTime is empty until the instant is completed. Table version 6
+	// records none, and there it equals Time.
 	CompletionTime string
 	Action         Action
 	State          State
 
 	archive string // the history file that holds it, once it is archived
+	flat    bool   // it lies directly in .hoodie, as in layout 1
 }
 
 // Path returns the instant's file on the active timeline, from the table's root.
@@ -81,7 +83,14 @@ func (i Instant) Path() string {
 	case i.State == Inflight && i.Action == Commit:
 		name = i.Time + ".inflight"
 	}
-	return layout.Timeline + "/" + name
+	return folderOf(i.flat) + "/" + name
+}
+
+func folderOf(flat bool) string {
+	if flat {
+		return layout.Meta
+	}
+	return layout.Timeline
 }
 
 func parseName(name string) (Instant, bool) {
@@ -120,6 +129,9 @@ func FormatTime(t time.Time) string { return strings.Replace(t.Format(timeLayout
 // ParseTime reads an instant's time, which was written in the given zone.
 func ParseTime(text string, zone *time.Location) (time.Time, error) {
 	const seconds = len("yyyyMMddHHmmss")
+	if len(text) == seconds { // as Hudi wrote them before 0.10
+		text += "000"
+	}
 	if len(text) == seconds+3 {
 		if parsed, err := time.ParseInLocation(timeLayout, text[:seconds]+"."+text[seconds:], zone); err == nil {
 			return parsed, nil

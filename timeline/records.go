@@ -1,7 +1,9 @@
 package timeline
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"io/fs"
 
@@ -13,33 +15,33 @@ import (
 // CommitMetadata is what a completed write records. Its fields are Hudi's.
 type CommitMetadata struct {
 	// WriteStats lists the files written, by partition path.
-	WriteStats map[string][]WriteStat `avro:"partitionToWriteStats"`
+	WriteStats map[string][]WriteStat `avro:"partitionToWriteStats" json:"partitionToWriteStats"`
 	// ReplacedFileIDs lists the file groups that a replace commit removed, by partition path.
-	ReplacedFileIDs map[string][]string `avro:"partitionToReplaceFileIds"`
-	Compacted       bool                `avro:"compacted"`
+	ReplacedFileIDs map[string][]string `avro:"partitionToReplaceFileIds" json:"partitionToReplaceFileIds"`
+	Compacted       bool                `avro:"compacted" json:"compacted"`
 	// Extra holds the table's schema under "schema", and whatever a writer adds.
-	Extra map[string]string `avro:"extraMetadata"`
+	Extra map[string]string `avro:"extraMetadata" json:"extraMetadata"`
 	// Operation is UPSERT, INSERT, DELETE, COMPACT or the like.
-	Operation string `avro:"operationType"`
+	Operation string `avro:"operationType" json:"operationType"`
 }
 
 // WriteStat describes one file that a commit wrote.
 type WriteStat struct {
-	FileID    string `avro:"fileId"`
-	Path      string `avro:"path"`
-	Partition string `avro:"partitionPath"`
+	FileID    string `avro:"fileId" json:"fileId"`
+	Path      string `avro:"path" json:"path"`
+	Partition string `avro:"partitionPath" json:"partitionPath"`
 	// PrevCommit is "null" for a new group, the old base instant for a rewrite,
-	// and the commit's own time for a log.
-	PrevCommit   string `avro:"prevCommit"`
-	PrevBaseFile string `avro:"prevBaseFile"`
+	// and for a log the time in its name.
+	PrevCommit   string `avro:"prevCommit" json:"prevCommit"`
+	PrevBaseFile string `avro:"prevBaseFile" json:"prevBaseFile"`
 	// Writes counts the rows in the file, changed or not.
-	Writes  int64 `avro:"numWrites"`
-	Inserts int64 `avro:"numInserts"`
-	Updates int64 `avro:"numUpdateWrites"`
-	Deletes int64 `avro:"numDeletes"`
-	Size    int64 `avro:"fileSizeInBytes"`
+	Writes  int64 `avro:"numWrites" json:"numWrites"`
+	Inserts int64 `avro:"numInserts" json:"numInserts"`
+	Updates int64 `avro:"numUpdateWrites" json:"numUpdateWrites"`
+	Deletes int64 `avro:"numDeletes" json:"numDeletes"`
+	Size    int64 `avro:"fileSizeInBytes" json:"fileSizeInBytes"`
 	// LogVersion is 0 for a base file.
-	LogVersion int32 `avro:"logVersion"`
+	LogVersion int32 `avro:"logVersion" json:"logVersion"`
 }
 
 // CompactionPlan lists the slices that a compaction folds into new base files.
@@ -110,6 +112,7 @@ func (t *Timeline) PlannedFileIDs(ctx context.Context, pending Instant) (map[str
 }
 
 func readRecord[T any](ctx context.Context, t *Timeline, instant Instant) (*T, error) {
+	instant.flat = t.flat
 	cached, _ := t.records.Load(instant)
 	if record, ok := cached.(*T); ok {
 		return record, nil
@@ -119,13 +122,22 @@ func readRecord[T any](ctx context.Context, t *Timeline, instant Instant) (*T, e
 		return nil, err
 	}
 	record := new(T)
-	if len(content) > 0 { // Hudi leaves the file empty when it has nothing to record.
-		if err := avrofile.Decode(content, record); err != nil {
-			return nil, errs.New(errs.ErrCorrupt, "timeline file %s: %w", t.store.Location(instant.Path()), err)
-		}
+	if err := decodeRecord(content, record); err != nil {
+		return nil, errs.New(errs.ErrCorrupt, "timeline file %s: %w", t.store.Location(instant.Path()), err)
 	}
 	t.records.Store(instant, record)
 	return record, nil
+}
+
+func decodeRecord(content []byte, into any) error {
+	switch {
+	case len(content) == 0: // Hudi had nothing to record
+		return nil
+	case bytes.HasPrefix(content, []byte("{")): // a commit of table version 6
+		return json.Unmarshal(content, into)
+	default:
+		return avrofile.Decode(content, into)
+	}
 }
 
 func (t *Timeline) content(ctx context.Context, instant Instant) ([]byte, error) {
@@ -134,7 +146,7 @@ func (t *Timeline) content(ctx context.Context, instant Instant) ([]byte, error)
 	}
 	content, err := storage.ReadFile(ctx, t.store, instant.Path())
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errs.New(errs.ErrConflict, "another writer took instant %s off the timeline while it was read; try again: %w", instant.Time, err)
+		return nil, errs.New(errs.ErrOvertaken, "another writer took instant %s off the timeline while it was read; try again: %w", instant.Time, err)
 	}
 	return content, err
 }

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/storage"
 )
 
@@ -19,36 +18,55 @@ import (
 type Timeline struct {
 	store    storage.Storage
 	instants []Instant
-	// start is the time before which every write has been archived.
+	flat     bool
+	// start is the time before which every completed write has been archived.
 	start   string
-	records sync.Map // by Instant; a timeline file never changes
+	records *sync.Map // by Instant; a timeline file never changes
 }
 
 // maxListings bounds the search for a stable listing on a very busy table.
 const maxListings = 8
 
-// Load lists the active timeline of a table of version 8 or later.
+// Load lists a table's active timeline, in whichever layout it has.
 func Load(ctx context.Context, store storage.Storage) (*Timeline, error) {
-	var instants []Instant
+	return load(ctx, store, false)
+}
+
+func load(ctx context.Context, store storage.Storage, likelyFlat bool) (*Timeline, error) {
+	t := &Timeline{store: store, records: new(sync.Map)}
+	for _, flat := range []bool{likelyFlat, !likelyFlat} {
+		instants, err := list(ctx, store, flat)
+		if err != nil {
+			return nil, err
+		}
+		if len(instants) > 0 {
+			t.instants, t.flat, t.start = instants, flat, startOf(instants)
+			break
+		}
+	}
+	return t, nil
+}
+
+func list(ctx context.Context, store storage.Storage, flat bool) (instants []Instant, err error) {
 	// A listing is not atomic: it could show a commit and miss an earlier one that
 	// completed while it ran. That one shows as pending, so look again then.
 	for range maxListings {
-		entries, err := store.List(ctx, layout.Timeline)
+		entries, err := store.List(ctx, folderOf(flat))
 		if err != nil {
 			return nil, err
 		}
 		earlier := instants
-		instants = furthestStates(entries)
+		instants = furthestStates(entries, flat)
 		if !slices.ContainsFunc(instants, isPending) || slices.Equal(instants, earlier) {
 			break
 		}
 	}
-	return &Timeline{store: store, instants: instants, start: startOf(instants)}, nil
+	return instants, nil
 }
 
 // Reload lists the timeline again. The result does not read again the records that t has read.
 func (t *Timeline) Reload(ctx context.Context) (*Timeline, error) {
-	later, err := Load(ctx, t.store)
+	later, err := load(ctx, t.store, t.flat)
 	if err != nil {
 		return nil, err
 	}
@@ -61,18 +79,56 @@ func (t *Timeline) Reload(ctx context.Context) (*Timeline, error) {
 	return later, nil
 }
 
+// Layout is 1 for the timeline of a table of version 6, and 2 for a later or an empty one.
+func (t *Timeline) Layout() int {
+	if t.flat {
+		return 1
+	}
+	return 2
+}
+
+// Filter returns the timeline as if the instants that keep refuses had never been.
+func (t *Timeline) Filter(keep func(Instant) bool) *Timeline {
+	filtered := *t
+	filtered.instants = slices.DeleteFunc(t.Instants(), func(i Instant) bool { return !keep(i) })
+	return &filtered
+}
+
+// WithHistory returns the timeline as if nothing had been archived.
+func (t *Timeline) WithHistory(ctx context.Context) (*Timeline, error) {
+	history, err := t.History(ctx)
+	if err != nil {
+		return nil, err
+	}
+	whole := *t
+	whole.instants = distinct(append(t.Instants(), history...))
+	whole.start = startOf(whole.instants)
+	return &whole, nil
+}
+
 func isPending(i Instant) bool { return i.State != Completed }
 
-func furthestStates(entries []storage.Entry) []Instant {
+func furthestStates(entries []storage.Entry, flat bool) []Instant {
 	var instants []Instant
 	for _, entry := range entries {
 		if instant, ok := parseName(entry.Name); ok && !entry.IsFolder {
+			instant.flat = flat
 			instants = append(instants, instant)
 		}
 	}
-	slices.SortFunc(instants, func(a, b Instant) int {
-		return cmp.Or(compareIdentity(a, b), cmp.Compare(b.State, a.State))
-	})
+	return distinct(instants)
+}
+
+// distinct sorts instants, and keeps of each the first in its furthest state. A
+// pending log compaction has the files of a delta commit too, which say less.
+func distinct(instants []Instant) []Instant {
+	rank := func(i Instant) int {
+		if isPending(i) && i.Action == DeltaCommit {
+			return int(i.State) - int(Completed)
+		}
+		return int(i.State)
+	}
+	slices.SortStableFunc(instants, func(a, b Instant) int { return cmp.Or(compareIdentity(a, b), rank(b)-rank(a)) })
 	return slices.CompactFunc(instants, func(a, b Instant) bool { return compareIdentity(a, b) == 0 })
 }
 
@@ -92,7 +148,7 @@ func compareIdentity(a, b Instant) int {
 func startOf(instants []Instant) string {
 	first := ""
 	for i, instant := range instants {
-		if !instant.Action.WritesData() {
+		if !instant.Action.WritesData() || isPending(instant) {
 			continue
 		}
 		if saved := i+1 < len(instants) && instants[i+1].Time == instant.Time; !saved {

@@ -67,7 +67,7 @@ func readCommit(ctx context.Context, content []byte) (*timeline.CommitMetadata, 
 }
 
 func TestACommitComesBackWholeOrAsDamage(t *testing.T) {
-	content, err := timelinewrite.EncodeCommit(sample)
+	content, err := timelinewrite.EncodeCommit(9, timelinewrite.Commit{CommitMetadata: *sample})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -82,7 +82,7 @@ func TestACommitComesBackWholeOrAsDamage(t *testing.T) {
 }
 
 func FuzzCommitMetadata(f *testing.F) {
-	content, err := timelinewrite.EncodeCommit(sample)
+	content, err := timelinewrite.EncodeCommit(9, timelinewrite.Commit{CommitMetadata: *sample})
 	if err != nil {
 		f.Fatal(err)
 	}

@@ -24,6 +24,8 @@ type app struct {
 	json, quiet, verbose bool
 	threads              int
 	memory               string
+	// noMaintain is a flag of the commands that write.
+	noMaintain bool
 }
 
 func (a *app) run(ctx context.Context, args []string) error {
@@ -47,7 +49,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "parka",
 		Short:         "Read and write Apache Hudi tables without a JVM",
-		Long:          "Parka reads and writes Apache Hudi tables without a JVM.\nTABLE is a folder or a file:// URL. To see it work, run 'parka demo'.",
+		Long:          "Parka reads and writes Apache Hudi tables without a JVM.\nTABLE is a folder, or a file:// or s3:// URL. To see it work, run 'parka demo'.",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -64,8 +66,11 @@ func (a *app) rootCommand() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Write:", []*cobra.Command{a.createCommand(), a.upsertCommand(), a.insertCommand(), a.deleteCommand(), a.compactCommand()}},
-		{"Read:", []*cobra.Command{a.scanCommand(), a.getCommand(), a.searchCommand()}},
+		{"Set up:", []*cobra.Command{a.createCommand()}},
+		{"Write:", a.writeCommands()},
+		{"Read:", a.readCommands()},
+		{"Upkeep:", a.upkeepCommands()},
+		{"Undo and erase:", a.undoCommands()},
 		{"Look inside:", []*cobra.Command{a.describeCommand(), a.timelineCommand(), a.filesCommand(), a.inspectCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
@@ -89,7 +94,7 @@ func (a *app) logger() *slog.Logger {
 }
 
 func (a *app) tableOptions() table.Options {
-	return table.Options{Threads: a.threads, Logger: a.logger()}
+	return table.Options{Threads: a.threads, Logger: a.logger(), NoMaintain: a.noMaintain}
 }
 
 // onTable makes a command of work on the existing table that the first argument names.

@@ -24,7 +24,7 @@ group that has logs. Writes can go on meanwhile.`,
 	command.Flags().BoolVar(&options.PlanOnly, "plan", false, "only schedule the compaction")
 	command.Flags().BoolVar(&options.PendingOnly, "pending-only", false, "only finish the plans that there are")
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "count the file groups and change nothing")
-	registerNoMaintain(command)
+	a.registerNoMaintain(command)
 	return command
 }
 

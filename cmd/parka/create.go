@@ -28,7 +28,7 @@ func (a *app) createCommand() *cobra.Command {
 	flags.table.register(command)
 	command.Flags().StringVar(&flags.like, "like", "", "take the columns of a data `FILE`")
 	flags.input.register(command)
-	registerNoMaintain(command)
+	a.registerNoMaintain(command)
 	return command
 }
 

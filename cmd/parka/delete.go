@@ -53,7 +53,7 @@ it is CSV, and may have any of the table's other columns.`,
 	command.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
 	command.Flags().Var(filterFlag{&where}, "where", "delete the rows for which `EXPR` is true")
 	files.register(command)
-	registerNoMaintain(command)
+	a.registerNoMaintain(command)
 	return command
 }
 

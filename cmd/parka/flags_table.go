@@ -33,9 +33,9 @@ func (f *tableFlags) register(command *cobra.Command) {
 		{"ordering", config.KeyOrdering, "`COLUMNS` whose larger values win (default: the later write)"},
 		{"partition-by", config.KeyPartition, "`COLUMNS` whose values become folders"},
 		{"type", config.KeyType, "`mor|cow`: merge on read or copy on write (default mor)"},
-		{"index", config.KeyIndex, "`global|partition`: where a key is unique (default global)"},
+		{"index", config.KeyIndex, "`global|partition|bucket:N[:FIELDS]`: where a key is unique (default global)"},
 		{"base-format", config.KeyBaseFormat, "`parquet|lance` (default parquet)"},
-		{"table-version", config.KeyVersion, "Hudi's table `VERSION` (default 9)"},
+		{"table-version", config.KeyVersion, "Hudi's table version, `9|6` (default 9)"},
 		{"vector-columns", config.KeyVectorColumns, "VECTOR `COLUMNS`, as in embedding:128,features:64:double"},
 		{"variant-columns", config.KeyVariantColumns, "VARIANT `COLUMNS`, for JSON of any shape"},
 	} {
@@ -81,7 +81,6 @@ func (f *tableFlags) definition() (d table.Definition, err error) {
 	return d, nil
 }
 
-// registerNoMaintain takes the flag that skips automatic upkeep, of which there is none.
-func registerNoMaintain(command *cobra.Command) {
-	command.Flags().Bool("no-maintain", false, "skip automatic upkeep, of which there is none")
+func (a *app) registerNoMaintain(command *cobra.Command) {
+	command.Flags().BoolVar(&a.noMaintain, "no-maintain", false, "skip the automatic upkeep that follows a write")
 }

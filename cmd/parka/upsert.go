@@ -54,7 +54,7 @@ func (a *app) loadCommand(verb writeVerb, command *cobra.Command) *cobra.Command
 	flags.table.register(command)
 	flags.input.register(command)
 	command.Flags().Bool("no-evolve", false, "refuse input with other columns or types, as is done anyway")
-	registerNoMaintain(command)
+	a.registerNoMaintain(command)
 	return command
 }
 

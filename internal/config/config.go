@@ -7,8 +7,10 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/layout"
@@ -37,9 +39,8 @@ const (
 	KeyIndex = "parka.index"
 
 	keyCreateSchema = "hoodie.table.create.schema"
-	keyKeyGenerator = "hoodie.table.keygenerator.type"
+	keyLayout       = "hoodie.timeline.layout.version"
 	keyTimeZone     = "hoodie.table.timeline.timezone"
-	keyMetadata     = "hoodie.table.metadata.partitions"
 	// keyParkaVersion marks a table that Parka created, and versions Parka's properties.
 	keyParkaVersion = "parka.version"
 )
@@ -49,12 +50,8 @@ const (
 	MergeOnRead = "MERGE_ON_READ"
 	CopyOnWrite = "COPY_ON_WRITE"
 
-	eventTime      = "EVENT_TIME_ORDERING"
-	commitTime     = "COMMIT_TIME_ORDERING"
-	globalIndex    = "global"
-	partitionIndex = "partition"
-	tableVersion   = "9"
-	parkaVersion   = "1"
+	tableVersion = "9"
+	parkaVersion = "1"
 
 	defaultMaxFileSize    = 120 << 20
 	defaultSmallFileLimit = 100 << 20
@@ -62,7 +59,10 @@ const (
 
 // Table is what a table's properties say. It is immutable.
 type Table struct {
-	Name    string
+	Name string
+	// Location is where the properties were read from, and empty for a new table.
+	Location string
+	// Version is 6, 8 or 9.
 	Version int
 	// Type is MergeOnRead or CopyOnWrite.
 	Type string
@@ -84,6 +84,16 @@ type Table struct {
 	Compression                 string
 	AnnotateVariant             bool
 	MaxFileSize, SmallFileLimit int64
+
+	// Zone is that in which instants are spelled.
+	Zone *time.Location
+	// Adopted is SoleWriter or SharedLock for another engine's table that Parka may write.
+	Adopted string
+
+	Keys
+	Merging
+	Metadata
+	Upkeep
 
 	Properties map[string]string
 }
@@ -107,7 +117,9 @@ func Load(ctx context.Context, store storage.Storage) (*Table, error) {
 	if feature := unreadableFeature(properties); feature != "" {
 		return nil, errs.New(errs.ErrUnsupported, "cannot read %s: %s is not supported", store.Location(""), feature)
 	}
-	return interpret(properties), nil
+	t := interpret(properties)
+	t.Location = store.Location("")
+	return t, nil
 }
 
 // readProperties allows for Hudi's update, which keeps a backup while it deletes
@@ -123,33 +135,25 @@ func readProperties(ctx context.Context, store storage.Storage) (content []byte,
 }
 
 func interpret(p map[string]string) *Table {
-	generator := strings.TrimSuffix(p[keyKeyGenerator], "_AVRO")
 	t := &Table{
 		Name:            p[KeyName],
 		Version:         int(number(p[KeyVersion], 0)),
 		Type:            cmp.Or(p[KeyType], CopyOnWrite),
 		BaseFormat:      strings.ToLower(cmp.Or(p[KeyBaseFormat], "parquet")),
-		Key:             splitList(p[KeyRecordKey]),
-		Partition:       splitList(p[KeyPartition]),
-		Index:           p[KeyIndex],
-		KeyNamesField:   generator == "COMPLEX",
-		PlainPaths:      generator == "SIMPLE" || generator == "COMPLEX",
-		HiveStyle:       isTrue(p[KeyHiveStyle]),
-		URLEncode:       isTrue(p[KeyURLEncode]),
 		Compression:     p[KeyCompression],
 		AnnotateVariant: isTrue(p[KeyAnnotateVariant]),
 		MaxFileSize:     max(1, number(p[KeyMaxFileSize], defaultMaxFileSize)),
 		SmallFileLimit:  number(p[KeySmallFileLimit], defaultSmallFileLimit),
+		Zone:            zoneOf(p),
+		Adopted:         p[KeyAdopted],
 		Properties:      p,
 	}
-	if p[KeyMergeMode] != commitTime {
-		t.Ordering = splitList(cmp.Or(p[KeyOrdering], p["hoodie.table.precombine.field"]))
-	}
+	t.interpretKeys()
+	t.interpretMerging()
+	t.interpretMetadata()
+	t.interpretUpkeep()
 	return t
 }
-
-// GlobalKeys reports whether a key is unique in the whole table, not just in its partition.
-func (t *Table) GlobalKeys() bool { return t.Index == globalIndex || len(t.Partition) == 0 }
 
 // CreateSchema returns the Avro schema with which the table was made, if it was stored.
 func (t *Table) CreateSchema() string { return t.Properties[keyCreateSchema] }
@@ -158,7 +162,8 @@ func (t *Table) CreateSchema() string { return t.Properties[keyCreateSchema] }
 func (t *Table) Store(ctx context.Context, store storage.Storage) error {
 	// Spark cannot open a table without a timeline folder. On storage where
 	// folders exist by themselves, a file that is begun and dropped leaves one.
-	placeholder, err := store.Create(ctx, layout.Timeline+"/empty", storage.CreateOptions{})
+	folder := layout.TimelineOf(t.Version)
+	placeholder, err := store.Create(ctx, folder+"/empty", storage.CreateOptions{})
 	if err != nil {
 		return err
 	}
@@ -167,7 +172,30 @@ func (t *Table) Store(ctx context.Context, store storage.Storage) error {
 	if err != nil {
 		return err
 	}
-	return store.Sync(ctx, layout.Timeline)
+	return store.Sync(ctx, folder)
+}
+
+// With returns the table with some properties changed. An empty value removes one.
+func (t *Table) With(changes map[string]string) *Table {
+	p := maps.Clone(t.Properties)
+	for key, value := range changes {
+		if p[key] = value; value == "" {
+			delete(p, key)
+		}
+	}
+	changed := interpret(p)
+	changed.Location = t.Location
+	return changed
+}
+
+// Replace stores the properties of an existing table, in one atomic step. The
+// caller holds the table's lock.
+func (t *Table) Replace(ctx context.Context, store storage.Storage) error {
+	err := storage.WriteFile(ctx, store, layout.Properties, formatProperties(t.Properties), storage.CreateOptions{Scratch: layout.LockScratch})
+	if err != nil {
+		return err
+	}
+	return store.Sync(ctx, layout.Meta)
 }
 
 func splitList(list string) []string {

@@ -56,19 +56,23 @@ func TestNewTablesAreWhatSparkWouldMake(t *testing.T) {
 }
 
 func TestEveryFeatureIsRefusedByName(t *testing.T) {
-	for i, f := range append(unreadableFeatures[:len(unreadableFeatures):len(unreadableFeatures)], unwritableFeatures...) {
+	for property, name := range map[string]string{
+		KeyVersion: "table version", KeyType: "table type", KeyBaseFormat: "base file format", KeyMergeMode: "custom merge class",
+		"hoodie.table.format": "table format", keyLayout: "timeline layout", "hoodie.timeline.path": "moved timeline",
+		"hoodie.bootstrap.base.path": "bootstrap table", keyParkaVersion: "later release", KeyAdopted: "later release",
+	} {
 		store, table := storage.NewMemory(), newTable(t, Settings{KeyRecordKey: "a"})
-		table.Properties[f.property] = "other"
+		table.Properties[property] = "other"
 		// The backup stands in while Hudi rewrites the file.
 		if err := storage.WriteFile(t.Context(), store, layout.Properties+".backup", formatProperties(table.Properties), storage.CreateOptions{}); err != nil {
 			t.Fatal(err)
 		}
 		loaded, err := Load(t.Context(), store)
-		if i >= len(unreadableFeatures) && err == nil {
+		if err == nil {
 			err = loaded.CheckWritable()
 		}
-		if !errors.Is(err, errs.ErrUnsupported) || !strings.Contains(err.Error(), f.name) {
-			t.Errorf("%s: got %v", f.property, err)
+		if !errors.Is(err, errs.ErrUnsupported) || !strings.Contains(err.Error(), name) {
+			t.Errorf("%s: got %v", property, err)
 		}
 	}
 }

@@ -22,12 +22,7 @@ func New(folder string, settings Settings, columns *schema.Schema) (*Table, *sch
 	if err := columns.Validate(); err != nil {
 		return nil, nil, err
 	}
-	p := newProperties(folder, settings)
-	for _, key := range columnLists {
-		if p[key] != "" {
-			p[key] = asSpelledIn(columns, p[key])
-		}
-	}
+	p := newProperties(folder, settings, columns)
 	if columns.Name == "" {
 		name := avroName(p[KeyName])
 		columns.Name = "hoodie." + name + "." + name + "_record"
@@ -53,7 +48,7 @@ func asSpelledIn(columns *schema.Schema, list string) string {
 	return strings.Join(names, ",")
 }
 
-func newProperties(folder string, settings Settings) map[string]string {
+func newProperties(folder string, settings Settings, columns *schema.Schema) map[string]string {
 	p := map[string]string{
 		KeyName:       avroName(folder),
 		KeyType:       MergeOnRead,
@@ -67,38 +62,40 @@ func newProperties(folder string, settings Settings) map[string]string {
 		keyTimeZone:     "UTC",
 		keyParkaVersion: parkaVersion,
 
-		"hoodie.table.initial.version":                   tableVersion,
-		"hoodie.table.format":                            "native",
-		"hoodie.timeline.layout.version":                 "2",
-		"hoodie.timeline.path":                           "timeline",
-		"hoodie.timeline.history.path":                   "history",
-		"hoodie.archivelog.folder":                       "history",
 		"hoodie.populate.meta.fields":                    "true",
 		"hoodie.datasource.write.drop.partition.columns": "false",
 	}
 	maps.Copy(p, settings)
-	maps.DeleteFunc(p, func(key, value string) bool {
-		return value == "" || key == KeyVectorColumns || key == KeyVariantColumns || key == keyMetadataEnable
-	})
-	if p[KeyOrdering] != "" {
-		p[KeyMergeMode] = cmp.Or(p[KeyMergeMode], eventTime)
+	for _, key := range columnLists {
+		if p[key] != "" {
+			p[key] = asSpelledIn(columns, p[key])
+		}
 	}
-	p[KeyMergeMode] = cmp.Or(p[KeyMergeMode], commitTime)
-	p[keyKeyGenerator] = keyGenerator(splitList(p[KeyRecordKey]), splitList(p[KeyPartition]))
+	for _, t := range topics() {
+		if t.complete != nil {
+			t.complete(p)
+		}
+	}
+	maps.DeleteFunc(p, func(key, value string) bool {
+		return value == "" || key == KeyVectorColumns || key == KeyVariantColumns
+	})
 	p["hoodie.table.checksum"] = strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(p[KeyDatabase]+"."+p[KeyName]))), 10)
 	return p
 }
 
-// keyGenerator picks as Spark does, which refuses a table that it would have made otherwise.
-func keyGenerator(key, partition []string) string {
-	switch {
-	case len(partition) == 0:
-		return "NON_PARTITION"
-	case len(key) == 1 && len(partition) == 1:
-		return "SIMPLE"
-	default:
-		return "COMPLEX"
+func completeVersion(p map[string]string) {
+	if p[KeyVersion] == "6" {
+		p[keyLayout], p["hoodie.archivelog.folder"] = "1", "archived"
+		return
 	}
+	maps.Copy(p, map[string]string{
+		keyLayout:                      "2",
+		"hoodie.table.initial.version": p[KeyVersion],
+		"hoodie.table.format":          "native",
+		"hoodie.timeline.path":         "timeline",
+		"hoodie.timeline.history.path": "history",
+		"hoodie.archivelog.folder":     "history",
+	})
 }
 
 func avroName(text string) string {
@@ -120,6 +117,12 @@ func checkNew(t *Table, columns *schema.Schema) error {
 		return errs.New(errs.ErrInvalid, "a new table needs a key; name the columns that identify a row, by --key, Definition.Key or a tag such as `parka:\"id,key\"`")
 	case t.Properties[KeyMergeMode] == eventTime && len(t.Ordering) == 0:
 		return errs.New(errs.ErrInvalid, "%s needs an ordering column; name one", eventTime)
+	case t.Version == 8:
+		return errs.New(errs.ErrUnsupported, "creating a table of version 8 is not supported; use 9, or 6 for older engines")
+	case t.Version == 6 && len(t.Ordering) > 1:
+		return errs.New(errs.ErrInvalid, "table version 6 takes one ordering column; name one, or use version 9")
+	case t.Version == 6 && t.BaseFormat != "parquet":
+		return errs.New(errs.ErrInvalid, "table version 6 has no %s base files; use parquet, or version 9", t.BaseFormat)
 	}
 	for _, f := range columns.Fields {
 		if strings.HasPrefix(f.Name, "_hoodie_") && (f.Name != DeletedColumn || f.Type.Kind != schema.Boolean) {

@@ -8,6 +8,55 @@ import (
 	"github.com/parkalake/parka/internal/errs"
 )
 
+// A topic is one subject among a table's properties. Any of its fields may be nil.
+type topic struct {
+	options map[string]option
+	// unreadable and unwritable name the first feature in use that Parka cannot honour.
+	unreadable, unwritable func(p map[string]string) string
+	// complete adds to a new table's properties those that follow from its settings.
+	complete func(p map[string]string)
+}
+
+func topics() []topic {
+	return []topic{tableTopic, keysTopic, mergingTopic, metadataTopic, upkeepTopic}
+}
+
+var tableTopic = topic{
+	options: map[string]option{
+		KeyName:     {aliases: []string{"hoodie.datasource.write.table.name"}, parse: hudiName},
+		KeyDatabase: {parse: hudiName},
+		KeyType: {
+			aliases: []string{"hoodie.datasource.write.table.type", "table.type"},
+			parse:   oneOf(choice{MergeOnRead, "mor"}, choice{CopyOnWrite, "cow"}), implied: CopyOnWrite,
+		},
+		KeyVersion:    {aliases: []string{"hoodie.write.table.version"}, parse: supported(choice{tableVersion}, choice{"8"}, choice{"6"})},
+		KeyBaseFormat: {aliases: []string{"hoodie.base.file.format"}, parse: oneOf(choice{"PARQUET"}, choice{"LANCE"}), implied: "PARQUET"},
+		KeyCompression: {
+			parse: oneOf(choice{"zstd"}, choice{"snappy"}, choice{"gzip"}, choice{"uncompressed", "none"}), implied: "zstd", changeable: true,
+		},
+		KeyAnnotateVariant: {parse: boolean, implied: "false", changeable: true},
+		KeyMaxFileSize:     {parse: byteCount, implied: fmt.Sprint(defaultMaxFileSize), changeable: true},
+		KeySmallFileLimit:  {parse: byteCount, implied: fmt.Sprint(defaultSmallFileLimit), changeable: true},
+		KeyVectorColumns:   {parse: list},
+		KeyVariantColumns:  {parse: list},
+	},
+	unreadable: inUse(
+		feature{"this table version", KeyVersion, []string{"6", "8", tableVersion}},
+		feature{"this table type", KeyType, []string{MergeOnRead, CopyOnWrite}},
+		feature{"this table format", "hoodie.table.format", []string{"native"}},
+		feature{"this timeline layout", keyLayout, []string{"1", "2"}},
+		feature{"a moved timeline", "hoodie.timeline.path", []string{"timeline"}},
+		feature{"a moved timeline history", "hoodie.timeline.history.path", []string{"history", "archived"}},
+		feature{"this base file format", KeyBaseFormat, []string{"parquet", "lance"}},
+		feature{"a bootstrap table", "hoodie.bootstrap.base.path", nil},
+	),
+	unwritable: inUse(
+		feature{"a table from a later release of Parka", keyParkaVersion, []string{parkaVersion, "2"}},
+		feature{"a table from a later release of Parka", KeyAdopted, []string{SoleWriter, SharedLock}},
+	),
+	complete: completeVersion,
+}
+
 // A feature is in use if its property has a value other than the harmless ones.
 type feature struct {
 	name     string
@@ -15,53 +64,44 @@ type feature struct {
 	harmless []string
 }
 
-var unreadableFeatures = []feature{
-	{"this table version", KeyVersion, []string{tableVersion}},
-	{"this table type", KeyType, []string{MergeOnRead, CopyOnWrite}},
-	{"this table format", "hoodie.table.format", []string{"native"}},
-	{"this timeline layout", "hoodie.timeline.layout.version", []string{"2"}},
-	{"a moved timeline", "hoodie.timeline.path", []string{"timeline"}},
-	{"a moved timeline history", "hoodie.timeline.history.path", []string{"history"}},
-	{"this base file format", KeyBaseFormat, []string{"parquet", "lance"}},
-	{"a custom merge class", KeyMergeMode, []string{eventTime, commitTime}},
-	{"a partial update mode", "hoodie.table.partial.update.mode", []string{"none"}},
-	{"a delete marker column", "hoodie.record.merge.property.hoodie.payload.delete.field", nil},
-	{"a bootstrap table", "hoodie.bootstrap.base.path", nil},
-	{"a table without meta columns", "hoodie.populate.meta.fields", []string{"true"}},
-	{"a table without meta columns", "hoodie.meta.fields.mode", []string{"all"}},
-	{"dropping partition columns", "hoodie.datasource.write.drop.partition.columns", []string{"false"}},
+// inUse returns a function that names the first of the features that is in use.
+func inUse(features ...feature) func(map[string]string) string {
+	return func(p map[string]string) string {
+		for _, f := range features {
+			value := p[f.property]
+			if value != "" && !slices.ContainsFunc(f.harmless, func(h string) bool { return strings.EqualFold(h, value) }) {
+				return fmt.Sprintf("%s (%s=%s)", f.name, f.property, value)
+			}
+		}
+		return ""
+	}
 }
 
-var unwritableFeatures = []feature{
-	{"a table with a metadata table", keyMetadata, nil},
-	{"a table with a metadata table", keyMetadata + ".inflight", nil},
-	{"change data capture", "hoodie.table.cdc.enabled", []string{"false"}},
-	{"a timeline in local time", keyTimeZone, []string{"utc"}},
-	{"a table from a later release of Parka", keyParkaVersion, []string{parkaVersion}},
-}
-
-func unreadableFeature(properties map[string]string) string {
-	return firstInUse(unreadableFeatures, properties)
-}
-
-func firstInUse(features []feature, properties map[string]string) string {
-	for _, f := range features {
-		value := properties[f.property]
-		if value != "" && !slices.ContainsFunc(f.harmless, func(h string) bool { return strings.EqualFold(h, value) }) {
-			return fmt.Sprintf("%s (%s=%s)", f.name, f.property, value)
+func firstFeature(p map[string]string, check func(topic) func(map[string]string) string) string {
+	for _, t := range topics() {
+		if name := check(t); name != nil && name(p) != "" {
+			return name(p)
 		}
 	}
 	return ""
 }
 
+func unreadableFeature(p map[string]string) string {
+	return firstFeature(p, func(t topic) func(map[string]string) string { return t.unreadable })
+}
+
+// CheckFeatures refuses, by name, what Parka could not write even if the table were adopted.
+func (t *Table) CheckFeatures() error {
+	if feature := firstFeature(t.Properties, func(t topic) func(map[string]string) string { return t.unwritable }); feature != "" {
+		return errs.New(errs.ErrUnsupported, "cannot write to table %s: writing to %s is not supported; it can still be read", t.Name, feature)
+	}
+	return nil
+}
+
 // CheckWritable refuses, by name, whatever makes a write by Parka unsafe.
 func (t *Table) CheckWritable() error {
-	feature := firstInUse(unwritableFeatures, t.Properties)
-	if t.Properties[keyParkaVersion] == "" && t.Properties[keyMetadata] == "" {
-		feature = "a table that another engine created (it does not record its writers' lock or index)"
+	if err := t.CheckFeatures(); err != nil {
+		return err
 	}
-	if feature == "" {
-		return nil
-	}
-	return errs.New(errs.ErrUnsupported, "cannot write to table %s: writing to %s is not supported; it can still be read", t.Name, feature)
+	return t.checkAdopted()
 }

@@ -25,37 +25,34 @@ type option struct {
 	// aliases are the names under which Spark and Flink take the same option.
 	aliases []string
 	parse   func(string) (string, error)
+	// implied is the value in a table that does not store one, and derived gives
+	// it where it follows from other properties.
+	implied string
+	derived func(*Table) string
+	// changeable means that an existing table can take another value.
+	changeable bool
 }
 
-var options = map[string]option{
-	KeyName:      {[]string{"hoodie.datasource.write.table.name"}, hudiName},
-	KeyDatabase:  {nil, hudiName},
-	KeyRecordKey: {[]string{"hoodie.datasource.write.recordkey.field"}, list},
-	KeyPartition: {[]string{"hoodie.datasource.write.partitionpath.field"}, list},
-	KeyOrdering:  {[]string{"hoodie.datasource.write.precombine.field", "hoodie.table.precombine.field"}, list},
-	KeyType: {[]string{"hoodie.datasource.write.table.type", "table.type"},
-		oneOf(choice{MergeOnRead, "mor"}, choice{CopyOnWrite, "cow"})},
-	KeyVersion:    {[]string{"hoodie.write.table.version"}, supported(choice{tableVersion})},
-	KeyBaseFormat: {[]string{"hoodie.base.file.format"}, oneOf(choice{"PARQUET"}, choice{"LANCE"})},
-	KeyMergeMode:  {[]string{"hoodie.write.record.merge.mode"}, supported(choice{eventTime}, choice{commitTime})},
-	KeyIndex: {[]string{"hoodie.index.type"},
-		supported(choice{globalIndex, "GLOBAL_SIMPLE", "GLOBAL_BLOOM"}, choice{partitionIndex, "SIMPLE", "BLOOM"})},
-	KeyHiveStyle:       {nil, boolean},
-	KeyURLEncode:       {nil, boolean},
-	KeyAnnotateVariant: {nil, boolean},
-	KeyCompression:     {nil, oneOf(choice{"zstd"}, choice{"snappy"}, choice{"gzip"}, choice{"uncompressed", "none"})},
-	KeyMaxFileSize:     {nil, byteCount},
-	KeySmallFileLimit:  {nil, byteCount},
-	KeyVectorColumns:   {nil, list},
-	KeyVariantColumns:  {nil, list},
-	keyMetadataEnable:  {nil, supported(choice{"false"})},
+func allOptions() map[string]option {
+	all := map[string]option{}
+	for _, t := range topics() {
+		maps.Copy(all, t.options)
+	}
+	return all
 }
 
-const keyMetadataEnable = "hoodie.metadata.enable"
+// valueIn returns what the option is in a table.
+func (o option) valueIn(t *Table, key string) string {
+	if o.derived != nil {
+		return o.derived(t)
+	}
+	return cmp.Or(t.Properties[key], o.implied)
+}
 
 // Set adds an option, given under any of its names. An option that Parka does
 // not honour, or one that contradicts an earlier one, is an error.
 func (s Settings) Set(name, value string) error {
+	options := allOptions()
 	for key, option := range options {
 		if name != key && !slices.Contains(option.aliases, name) {
 			continue
@@ -122,19 +119,16 @@ func isNameRune(r rune) bool {
 
 // CheckAgrees reports the first setting that an existing table contradicts.
 func (s Settings) CheckAgrees(t *Table) error {
-	stored := maps.Clone(implied)
-	maps.Copy(stored, t.Properties)
-	if t.Properties[keyMetadata] != "" {
-		stored[keyMetadataEnable] = "true"
-	}
+	options := allOptions()
 	for _, key := range slices.Sorted(maps.Keys(s)) {
 		if key == KeyVectorColumns || key == KeyVariantColumns || key == KeyIndex && t.Index == "" {
 			continue
 		}
-		have, _ := options[key].parse(stored[key])
+		stored := options[key].valueIn(t, key)
+		have, _ := options[key].parse(stored)
 		if same := have == s[key] || slices.Contains(columnLists, key) && strings.EqualFold(have, s[key]); !same {
 			return errs.New(errs.ErrInvalid, "table %s has %s %q, not %q; leave the option out, or write to a new table",
-				t.Name, cmp.Or(plainNames[key], key), stored[key], s[key])
+				t.Name, cmp.Or(plainNames[key], key), stored, s[key])
 		}
 	}
 	return nil
@@ -143,11 +137,4 @@ func (s Settings) CheckAgrees(t *Table) error {
 var plainNames = map[string]string{
 	KeyRecordKey: "the key", KeyOrdering: "the ordering", KeyPartition: "the partition columns", KeyType: "the type",
 	KeyIndex: "the index", KeyBaseFormat: "the base format",
-}
-
-// implied are the values of properties that a table need not store.
-var implied = map[string]string{
-	KeyType: CopyOnWrite, KeyBaseFormat: "PARQUET", KeyHiveStyle: "false", KeyURLEncode: "false", KeyAnnotateVariant: "false",
-	KeyCompression: "zstd", keyMetadataEnable: "false",
-	KeyMaxFileSize: strconv.Itoa(defaultMaxFileSize), KeySmallFileLimit: strconv.Itoa(defaultSmallFileLimit),
 }

@@ -18,12 +18,22 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrExists means that a table is already there.
 	ErrExists = errors.New("already exists")
+	// ErrExpired means that the files of a past state have been cleaned. Ask for a later one.
+	ErrExpired = errors.New("expired history")
 	// ErrUnsupported means that a named feature cannot be honoured. Use another engine.
 	ErrUnsupported = errors.New("unsupported")
 	// ErrCorrupt means that stored bytes break their format. Retrying will not help.
 	ErrCorrupt = errors.New("corrupt data")
 	// ErrOutcomeUnknown means that a commit may or may not stand. Look at the timeline.
 	ErrOutcomeUnknown = errors.New("outcome unknown")
+)
+
+// Narrower kinds, on which Parka itself acts.
+var (
+	// ErrOvertaken means that the table changed under a call, which can be made again.
+	ErrOvertaken = New(ErrConflict, "overtaken by another writer")
+	// ErrMissing means that a committed file is gone, which a cleaner may explain.
+	ErrMissing = New(ErrCorrupt, "missing file")
 )
 
 // New is fmt.Errorf for an error that errors.Is also matches to kind.

@@ -9,8 +9,10 @@ const (
 	History    = Timeline + "/history"
 	Markers    = Meta + "/.temp"
 	Heartbeats = Meta + "/.heartbeat"
-	// Lock is the file of Hudi's FileSystemBasedLockProvider.
-	Lock = Meta + "/lock"
+	// Lock is the file of Hudi's FileSystemBasedLockProvider, and Lease that of
+	// its StorageBasedLockProvider.
+	Lock  = Meta + "/lock"
+	Lease = Meta + "/.locks/table_lock.json"
 )
 
 // PartitionMarker is the file that makes a folder a partition.

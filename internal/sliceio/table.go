@@ -28,6 +28,8 @@ type Table struct {
 	Schema, Stored *schema.Schema
 	// Ordering holds the fields that Config.Ordering names.
 	Ordering []schema.Field
+	// Visible reports whether the log blocks of an instant count.
+	Visible func(instant string) bool
 }
 
 // NewTable refuses a table whose rows could not be merged as Hudi merges them.

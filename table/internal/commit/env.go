@@ -1,18 +1,20 @@
 // Package commit is the transaction that every change to a table goes through.
 //
 // The table's lock is held to begin and to commit, never while data is written.
-// In between, a writer shows that it is alive in two ways: to Parka by an OS lock
-// that ends with its process, and to Spark by Hudi's heartbeat file. Whoever
-// takes the table's lock next rolls back the writes of the dead.
+// In between, a writer shows that it is alive by Hudi's heartbeat file, and on disk
+// also by an OS lock that ends with its process. Whoever takes the table's lock
+// next rolls back the writes of the dead.
 package commit
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"time"
 
+	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/table/internal/snapshot"
 	"github.com/parkalake/parka/timeline"
 )
@@ -26,6 +28,11 @@ type Env struct {
 	Log         *slog.Logger
 	Threads     int
 	LockTimeout time.Duration
+
+	// Metadata keeps the metadata table current, in tables that have one.
+	Metadata Metadata
+	// FinishRestore completes a restore whose process has died.
+	FinishRestore func(ctx context.Context, hold *Hold, pending timeline.Instant) error
 }
 
 // Clock tells the time and waits.
@@ -56,16 +63,16 @@ const maxSkew = 10 * time.Second
 // timeAfter returns the present as an instant's time, waiting until that is later
 // than floor. Spark never looks at the timeline when it makes a time, so one in
 // the future would put its next commit out of order.
-func (e *Env) timeAfter(ctx context.Context, floor string) (string, error) {
+func (e *Env) timeAfter(ctx context.Context, floor string, zone *time.Location) (string, error) {
 	for {
-		now := e.Clock.Now().UTC()
+		now := e.Clock.Now().In(zone)
 		if text := timeline.FormatTime(now); text > floor {
 			return text, nil
 		}
-		newest, err := timeline.ParseTime(floor, time.UTC)
+		newest, err := timeline.ParseTime(floor[:min(len(floor), len("yyyyMMddHHmmssSSS"))], zone)
 		if err != nil || newest.Sub(now) > maxSkew {
-			return "", fmt.Errorf("clock skew: the table has instant %s, but it is only %s UTC here; "+
-				"set the clocks of all its writers right, or wait", floor, timeline.FormatTime(now))
+			return "", fmt.Errorf("clock skew: the table has instant %s, but it is only %s here (zone %s); "+
+				"set the clocks and time zones of all its writers right, or wait", floor, timeline.FormatTime(now), zone)
 		}
 		if err := e.Clock.Sleep(ctx, newest.Sub(now)+time.Millisecond); err != nil {
 			return "", err
@@ -81,4 +88,32 @@ func (e *Env) Backoff(ctx context.Context, attempt int, limit time.Duration) err
 	}
 	ceiling := min(limit, limit/64<<min(attempt, 6))
 	return e.Clock.Sleep(ctx, ceiling*time.Duration(1+int(share[0]))/256)
+}
+
+// ErrLost marks a conflict after which the same change can be made again.
+var ErrLost = errs.ErrOvertaken
+
+// Lost returns an error that matches ErrLost.
+func Lost(format string, args ...any) error { return errs.New(ErrLost, format, args...) }
+
+const (
+	maxAttempts  = 100
+	backoffLimit = 2 * time.Second
+)
+
+// Retry calls attempt until it no longer loses to other writers.
+func Retry(ctx context.Context, env *Env, attempt func() error) error {
+	for number := 1; ; number++ {
+		err := attempt()
+		if errors.Is(err, errs.ErrOutcomeUnknown) || !errors.Is(err, ErrLost) {
+			return err
+		}
+		if number == maxAttempts {
+			return errs.New(errs.ErrConflict, "gave up after losing %d times to other writers; the last time, %v", number, err)
+		}
+		env.Log.Debug("lost a conflict and will try again", "attempt", number, "cause", err)
+		if err := env.Backoff(ctx, number-1, backoffLimit); err != nil {
+			return err
+		}
+	}
 }

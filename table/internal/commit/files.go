@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/parkalake/parka/filegroup"
@@ -23,6 +24,8 @@ type Output struct {
 	filegroup.File
 	// Replaces is the base file that this one is a rewrite of, if any.
 	Replaces *filegroup.File
+	// over is the base file that a log lies over, if any.
+	over *filegroup.File
 }
 
 // writeToken is the same for every file, so that a repeated task names its output alike.
@@ -34,9 +37,20 @@ func (tx *Tx) BaseFile(old filegroup.Slice) Output {
 	return Output{File: file, Replaces: old.Base}
 }
 
-// LogFile names the transaction's log file for a group.
-func (tx *Tx) LogFile(group filegroup.ID) Output {
-	return Output{File: filegroup.File{Partition: group.Partition, FileID: group.FileID, Instant: tx.Instant.Time, Token: writeToken, LogVersion: 1}}
+// LogFile names the transaction's log file for a slice. For a group that the
+// transaction opens or gives a new base file, pass a slice without files.
+func (tx *Tx) LogFile(slice filegroup.Slice) Output {
+	if tx.Config.Version == 6 {
+		return Output{File: nextLogOf(slice, tx.Instant.Time), over: slice.Base}
+	}
+	return Output{File: filegroup.File{Partition: slice.Partition, FileID: slice.FileID, Instant: tx.Instant.Time, Token: writeToken, LogVersion: 1}}
+}
+
+// ChangeFile names the change data capture file that goes with a group's new base
+// file. The commit lists it by itself, so its WriteStat is not needed.
+func (tx *Tx) ChangeFile(group filegroup.ID) Output {
+	file, _ := filegroup.ParseFile(group.Partition, tx.LogFile(filegroup.Slice{ID: group}).Name()+".cdc")
+	return Output{File: file}
 }
 
 // smallWritesAtOnce lets the file system fold their syncs together.
@@ -48,32 +62,44 @@ func (tx *Tx) Announce(ctx context.Context, outputs []Output) error {
 	var partitions []string
 	seen := map[string]bool{}
 	for _, output := range outputs {
-		tx.announced = append(tx.announced, output.File)
+		tx.announced = append(tx.announced, output)
 		if !seen[output.Partition] {
 			seen[output.Partition], partitions = true, append(partitions, output.Partition)
 			tx.unsynced = append(tx.unsynced, path.Join(markersOf(tx.Instant.Time), output.Partition))
 		}
 	}
+	tx.unsynced = append(tx.unsynced, layout.Claims)
 	err := parallel.Each(ctx, smallWritesAtOnce, len(outputs)+len(partitions), func(ctx context.Context, i int) error {
 		if i < len(outputs) {
 			return tx.mark(ctx, outputs[i])
 		}
 		return tx.makePartition(ctx, partitions[i-len(outputs)])
 	})
-	if err == nil {
+	if err == nil && tx.env.claimer() != nil {
 		err = tx.checkFolderNames(ctx, outputs)
 	}
 	if err == nil {
 		err = tx.Store.Sync(ctx, tx.unsynced...)
 	}
-	tx.unsynced = partitions
+	tx.unsynced = append(tx.unsynced[:0], tx.partitions()...)
 	return err
+}
+
+func (tx *Tx) partitions() []string {
+	partitions := make([]string, len(tx.announced))
+	for i, output := range tx.announced {
+		partitions[i] = output.Partition
+	}
+	slices.Sort(partitions)
+	return slices.Compact(partitions)
 }
 
 func (tx *Tx) mark(ctx context.Context, output Output) error {
 	kind := ".marker.CREATE"
 	if output.Replaces != nil {
 		kind = ".marker.MERGE"
+	} else if output.IsLog() && !output.CapturesChanges() && tx.Config.Version == 6 {
+		kind = ".marker.APPEND"
 	}
 	marker := path.Join(markersOf(tx.Instant.Time), output.Path()+kind)
 	return storage.WriteFile(ctx, tx.Store, marker, nil, storage.CreateOptions{Scratch: scratchOf(tx.Instant.Time)})
@@ -152,7 +178,25 @@ func (tx *Tx) Write(ctx context.Context, output Output, fill func(io.Writer) err
 	if err := buffered.Flush(); err != nil {
 		return stat, err
 	}
-	return stat, file.Commit()
+	if err = file.Commit(); errors.Is(err, fs.ErrExist) && tx.planned {
+		stat.Size, err = tx.sizeOf(ctx, output) // an earlier run of the plan wrote the same rows
+	}
+	if err == nil {
+		output.Size = stat.Size
+		tx.writing.Lock()
+		defer tx.writing.Unlock()
+		tx.written = append(tx.written, output)
+	}
+	return stat, err
+}
+
+func (tx *Tx) sizeOf(ctx context.Context, output Output) (int64, error) {
+	file, err := tx.Store.Open(ctx, output.Path())
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	return file.Size(), nil
 }
 
 type counter struct {

@@ -2,37 +2,41 @@ package commit
 
 import (
 	"context"
-	"slices"
+	"errors"
+	"maps"
+	"time"
 
-	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/errs"
-	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/internal/timelinewrite"
+	"github.com/parkalake/parka/table/internal/lock"
 	"github.com/parkalake/parka/table/internal/snapshot"
 	"github.com/parkalake/parka/timeline"
 )
 
-// Hold is the table's lock, with the table as it stood when the lock was taken.
+// Hold is the table's lock, with the table as it stood when the lock was taken
+// or last reloaded.
 type Hold struct {
 	*snapshot.Snapshot
-	env *Env
+	env  *Env
+	lock lock.Lock
 	// newest is the latest time on the timeline, those made in this hold included.
 	newest string
-	// rollingBack holds the instants that another engine's rollback is at work on.
-	rollingBack []string
 }
 
 // Begin calls start with the lock held, after rolling back dead writes.
 func (e *Env) Begin(ctx context.Context, start func(*Hold) error) error {
 	// A table that must not be written is not touched, even by a lock.
-	properties, err := config.Load(ctx, e.Store)
+	table, err := e.Snapshot(ctx)
 	if err == nil {
-		err = properties.CheckWritable()
+		err = e.CheckWritable(ctx, table)
 	}
 	if err != nil {
 		return err
 	}
-	return e.hold(ctx, func(h *Hold) error {
+	return e.Locked(ctx, func(h *Hold) error {
+		if err := h.checkStillWritable(ctx, table); err != nil {
+			return err
+		}
 		if err := h.recover(ctx); err != nil {
 			return err
 		}
@@ -40,111 +44,130 @@ func (e *Env) Begin(ctx context.Context, start func(*Hold) error) error {
 	})
 }
 
-func (e *Env) hold(ctx context.Context, work func(*Hold) error) error {
-	unlock, err := e.lock(ctx)
+// Locked calls work with the lock held, whether or not the table may be written,
+// and recovers nothing. It is for changing a table's settings.
+func (e *Env) Locked(ctx context.Context, work func(*Hold) error) error {
+	held, err := e.lock(ctx)
 	if err != nil {
 		return err
 	}
-	defer unlock()
-	h := &Hold{env: e}
-	if err := h.load(ctx); err != nil {
+	defer held.Release(ctx)
+	h := &Hold{env: e, lock: held}
+	if err := h.Reload(ctx); err != nil {
 		return err
 	}
 	return work(h)
 }
 
-func (h *Hold) load(ctx context.Context) (err error) {
-	if h.Snapshot, err = h.env.Snapshot(ctx); err != nil {
-		return err
+const (
+	lockPollLimit  = 32 * time.Millisecond
+	leasePollLimit = 500 * time.Millisecond
+	lockPatience   = 5 * time.Second
+)
+
+func (e *Env) lock(ctx context.Context) (lock.Lock, error) {
+	site := lock.Site{Store: e.Store, Now: e.Clock.Now, Random: e.Random, Log: e.Log}
+	began, warned, pollLimit := e.Clock.Now(), false, leasePollLimit
+	if e.claimer() != nil {
+		pollLimit = lockPollLimit
 	}
-	for _, instant := range h.Timeline.Instants() {
-		h.newest = max(h.newest, instant.Time, instant.CompletionTime)
-		if instant.Action == timeline.Restore && instant.State != timeline.Completed {
-			return errs.New(errs.ErrUnsupported, "writing while restore %s is unfinished is not supported; finish it with Spark", instant.Time)
+	for attempt := 0; ; attempt++ {
+		if held, err := site.Try(ctx); held != nil || err != nil {
+			return held, err
+		}
+		waited := e.Clock.Now().Sub(began)
+		if waited > lockPatience && !warned {
+			e.Log.Warn("waiting for another writer's lock", "file", site.Location())
+			warned = true
+		}
+		if waited > e.LockTimeout {
+			return nil, errs.New(errs.ErrConflict, "another writer has held the lock %s for %s; "+
+				"try again, or delete that file if the engine that made it is dead", site.Location(), e.LockTimeout)
+		}
+		if err := e.Backoff(ctx, attempt, pollLimit); err != nil {
+			return nil, err
 		}
 	}
-	return h.Config.CheckWritable()
 }
 
-func (h *Hold) nextTime(ctx context.Context) (string, error) {
-	time, err := h.env.timeAfter(ctx, h.newest)
+func (h *Hold) checkStillWritable(ctx context.Context, checked *snapshot.Snapshot) error {
+	if maps.Equal(h.Config.Properties, checked.Config.Properties) {
+		return nil
+	}
+	return h.env.CheckWritable(ctx, h.Snapshot)
+}
+
+// Reload reads the table again.
+func (h *Hold) Reload(ctx context.Context) error {
+	table, err := h.env.Stored(ctx)
+	if err != nil {
+		return err
+	}
+	h.Snapshot = table
+	for _, instant := range h.Timeline.Instants() {
+		h.newest = max(h.newest, instant.Time, instant.CompletionTime)
+	}
+	return nil
+}
+
+// NextTime returns a time later than every other on the timeline.
+func (h *Hold) NextTime(ctx context.Context) (string, error) {
+	time, err := h.env.timeAfter(ctx, h.newest, h.Config.Zone)
 	h.newest = max(h.newest, time)
 	return time, err
 }
 
-// StartWrite puts a new write on the timeline, inflight.
-func (h *Hold) StartWrite(ctx context.Context) (*Tx, error) {
-	instant := timeline.Instant{Action: timeline.DeltaCommit}
-	if h.Config.Type == config.CopyOnWrite {
-		instant.Action = timeline.Commit
+// PathOf returns the file of an instant's state.
+func (h *Hold) PathOf(instant timeline.Instant) string {
+	return timelinewrite.Path(h.Config.Version, instant)
+}
+
+// Publish durably creates a file on which others act at once, unless the lock has
+// been lost. After an error of any kind but ErrOutcomeUnknown the file is not there.
+func (h *Hold) Publish(ctx context.Context, path string, content []byte) error {
+	return h.lock.Publish(ctx, path, content)
+}
+
+// Prepare is Publish for a file that commits nothing, so that its failure says nothing of an outcome.
+func (h *Hold) Prepare(ctx context.Context, path string, content []byte) error {
+	return notCommitted(h.Publish(ctx, path, content))
+}
+
+func notCommitted(err error) error {
+	if errors.Is(err, errs.ErrOutcomeUnknown) {
+		return errors.New("nothing was committed: " + err.Error())
 	}
-	var owner *presence
-	for owner == nil { // a write that has just withdrawn may still own this millisecond
+	return err
+}
+
+// Confirm fails unless the lock has been held without a break.
+func (h *Hold) Confirm(ctx context.Context) error { return h.lock.Confirm(ctx) }
+
+// Complete publishes an instant's completed file, and returns that state.
+func (h *Hold) Complete(ctx context.Context, instant timeline.Instant, content []byte) (timeline.Instant, error) {
+	completed := timeline.Instant{Time: instant.Time, CompletionTime: instant.Time, Action: instant.Action, State: timeline.Completed}
+	switch instant.Action {
+	case timeline.Compaction:
+		completed.Action = timeline.Commit
+	case timeline.Clustering:
+		completed.Action = timeline.ReplaceCommit
+	}
+	if h.Config.Version != 6 {
 		var err error
-		if instant.Time, err = h.nextTime(ctx); err != nil {
-			return nil, err
-		}
-		if owner, err = h.env.own(ctx, instant.Time); err != nil {
-			return nil, err
+		if completed.CompletionTime, err = h.NextTime(ctx); err != nil {
+			return completed, err
 		}
 	}
-	return h.start(ctx, owner, instant, timeline.Requested, timeline.Inflight)
+	return completed, h.Publish(ctx, h.PathOf(completed), content)
 }
 
-// PlanCompaction publishes a plan before the lock is let go, so that no log can
-// join a planned slice and miss the plan.
-func (h *Hold) PlanCompaction(ctx context.Context, plan *timeline.CompactionPlan) (timeline.Instant, error) {
-	content, err := timelinewrite.EncodeCompactionPlan(plan)
-	if err != nil {
-		return timeline.Instant{}, err
+// SetProperties changes the table's properties. An empty value removes one.
+func (h *Hold) SetProperties(ctx context.Context, changes map[string]string) error {
+	if err := h.Confirm(ctx); err != nil {
+		return err
 	}
-	instant := timeline.Instant{Action: timeline.Compaction}
-	if instant.Time, err = h.nextTime(ctx); err != nil {
-		return timeline.Instant{}, err
+	if err := h.Config.With(changes).Replace(ctx, h.Store); err != nil {
+		return err
 	}
-	return instant, timelinewrite.Publish(ctx, h.Store, instant, content)
-}
-
-// StartCompaction takes a pending compaction on, and deletes what an earlier
-// attempt wrote. It returns nil if another process is at work on it.
-func (h *Hold) StartCompaction(ctx context.Context, pending timeline.Instant) (*Tx, error) {
-	if slices.Contains(h.rollingBack, pending.Time) {
-		return nil, nil
-	}
-	owner, err := h.env.own(ctx, pending.Time)
-	if owner == nil {
-		return nil, err
-	}
-	if pending.State == timeline.Requested {
-		return h.start(ctx, owner, pending, timeline.Inflight)
-	}
-	leftovers, err := h.env.filesOf(ctx, pending.Time)
-	if err == nil {
-		err = h.env.deleteFiles(ctx, leftovers)
-	}
-	if err == nil {
-		err = h.Store.Delete(ctx, markersOf(pending.Time))
-	}
-	if err != nil {
-		owner.abandon()
-		return nil, err
-	}
-	return h.start(ctx, owner, pending)
-}
-
-// start writes the heartbeat first, so that Spark never sees the instant without one.
-func (h *Hold) start(ctx context.Context, owner *presence, instant timeline.Instant, states ...timeline.State) (*Tx, error) {
-	err := owner.startHeartbeat(ctx)
-	for _, instant.State = range states {
-		if err == nil {
-			err = timelinewrite.Put(ctx, h.Store, instant, nil)
-		}
-	}
-	instant.State = timeline.Inflight
-	tx := &Tx{Snapshot: h.Snapshot, Instant: instant, env: h.env, owner: owner, unsynced: []string{layout.Timeline}}
-	if err != nil {
-		tx.Abort(ctx)
-		return nil, err
-	}
-	return tx, nil
+	return h.Reload(ctx)
 }

@@ -2,13 +2,14 @@ package commit
 
 import (
 	"context"
-	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/storage"
+	"github.com/parkalake/parka/table/internal/lock"
 )
 
 // Hudi refreshes a heartbeat every minute, and gives up on it after two.
@@ -35,40 +36,64 @@ type presence struct {
 	beating sync.WaitGroup
 }
 
+// claimer is nil on storage without OS locks.
+func (e *Env) claimer() storage.Claimer {
+	claimer, _ := e.Store.(storage.Claimer)
+	return claimer
+}
+
 // own takes an instant over, or returns nil if its owner is alive. The caller
 // holds the table's lock.
 func (e *Env) own(ctx context.Context, instant string) (*presence, error) {
-	if alive, err := e.foreignHeartbeat(ctx, instant); alive || err != nil {
+	beat, err := e.heartbeat(ctx, instant)
+	if err != nil || e.isBeating(beat) {
 		return nil, err
 	}
-	release, err := e.claim(ctx, claimOf(instant))
-	if release == nil {
-		return nil, err
+	release := func() {}
+	if claimer := e.claimer(); claimer != nil {
+		if release, err = claimer.Claim(ctx, claimOf(instant)); release == nil {
+			return nil, err
+		}
 	}
 	return &presence{env: e, instant: instant, release: release, stop: func() {}}, nil
 }
 
-// foreignHeartbeat reports whether another engine is at work on an instant.
-// Hudi's heartbeat files are empty. Ours are not, and the OS lock speaks for those.
-func (e *Env) foreignHeartbeat(ctx context.Context, instant string) (bool, error) {
+// heartbeat returns nil if the instant has none.
+func (e *Env) heartbeat(ctx context.Context, instant string) (*storage.Entry, error) {
 	beats, err := e.Store.List(ctx, layout.Heartbeats)
-	return slices.ContainsFunc(beats, func(beat storage.Entry) bool {
-		return beat.Name == instant && beat.Size == 0 && e.Clock.Now().Sub(beat.Modified) < heartbeatExpiry
-	}), err
+	if i := slices.IndexFunc(beats, func(beat storage.Entry) bool { return beat.Name == instant }); i >= 0 {
+		return &beats[i], nil
+	}
+	return nil, err
+}
+
+// isBeating reports whether a heartbeat shows its owner alive. Hudi's files are
+// empty. Ours are not, and where there is an OS lock that speaks for them.
+func (e *Env) isBeating(beat *storage.Entry) bool {
+	switch {
+	case beat == nil, beat.Size == int64(len(givenUp)), beat.Size > 0 && e.claimer() != nil:
+		return false
+	default:
+		return e.Clock.Now().Sub(beat.Modified) < heartbeatExpiry
+	}
+}
+
+// givenUp replaces the heartbeat of a writer that has stopped, so that the next need not wait it out.
+var givenUp = []byte("parka: given up\n")
+
+func (p *presence) beat(ctx context.Context, content []byte) error {
+	options := storage.CreateOptions{Transient: true, Scratch: scratchOf(p.instant)}
+	return storage.WriteFile(ctx, p.env.Store, heartbeatOf(p.instant), content, options)
 }
 
 func (p *presence) startHeartbeat(ctx context.Context) error {
-	beat := func(ctx context.Context) error {
-		options := storage.CreateOptions{Transient: true, Scratch: scratchOf(p.instant)}
-		return storage.WriteFile(ctx, p.env.Store, heartbeatOf(p.instant), signature, options)
-	}
-	if err := beat(ctx); err != nil {
+	if err := p.beat(ctx, lock.Signature); err != nil {
 		return err
 	}
 	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
 	p.beating.Go(func() {
 		for (SystemClock{}).Sleep(ctx, heartbeatEvery) == nil {
-			if err := beat(ctx); err != nil && ctx.Err() == nil {
+			if err := p.beat(ctx, lock.Signature); err != nil && ctx.Err() == nil {
 				p.env.Log.Warn("missed a heartbeat", "instant", p.instant, "error", err)
 			}
 		}
@@ -77,24 +102,49 @@ func (p *presence) startHeartbeat(ctx context.Context) error {
 }
 
 // abandon gives the instant up as a killed process would, for the next writer to clear away.
-func (p *presence) abandon() {
+func (p *presence) abandon(ctx context.Context) {
 	p.stop()
 	p.beating.Wait()
+	if p.env.claimer() == nil {
+		_ = p.beat(context.WithoutCancel(ctx), givenUp) // otherwise it runs out
+	}
 	p.release()
 }
 
-// finish gives the instant up and removes its working files. The claim goes last,
-// since it is by that file that the next writer finds what is left.
+// finish gives the instant up and removes its working files. The sign of life goes
+// last, since it is by that file that the next writer finds what is left.
 func (p *presence) finish(ctx context.Context) {
 	p.stop()
 	p.beating.Wait()
 	defer p.release()
-	ctx, store := context.WithoutCancel(ctx), p.env.Store
-	err := errors.Join(store.Delete(ctx, markersOf(p.instant)), store.Delete(ctx, heartbeatOf(p.instant)), store.Delete(ctx, scratchOf(p.instant)))
-	if err == nil {
-		err = store.Delete(ctx, claimOf(p.instant))
+	paths := []string{markersOf(p.instant), heartbeatOf(p.instant)}
+	if p.env.claimer() != nil {
+		paths = append(paths, scratchOf(p.instant), claimOf(p.instant))
 	}
-	if err != nil {
-		p.env.Log.Warn("working files are left behind; the next write removes them", "instant", p.instant, "error", err)
+	for _, path := range paths {
+		if err := p.env.Store.Delete(context.WithoutCancel(ctx), path); err != nil {
+			p.env.Log.Warn("working files are left behind; the next write removes them", "instant", p.instant, "error", err)
+			return
+		}
 	}
+}
+
+// signsOfLife returns the instants for which a writer of Parka's, dead or alive, has left one.
+func (e *Env) signsOfLife(ctx context.Context) (instants []string, err error) {
+	if e.claimer() == nil {
+		beats, err := e.Store.List(ctx, layout.Heartbeats)
+		for _, beat := range beats {
+			if beat.Size > 0 {
+				instants = append(instants, beat.Name)
+			}
+		}
+		return instants, err
+	}
+	claims, err := e.Store.List(ctx, layout.Claims)
+	for _, claim := range claims {
+		if instant, isClaim := strings.CutSuffix(claim.Name, claimSuffix); isClaim {
+			instants = append(instants, instant)
+		}
+	}
+	return instants, err
 }

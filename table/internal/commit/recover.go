@@ -2,182 +2,174 @@ package commit
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/parkalake/parka/filegroup"
+	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/errs"
-	"github.com/parkalake/parka/internal/layout"
-	"github.com/parkalake/parka/internal/timelinewrite"
-	"github.com/parkalake/parka/storage"
+	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/timeline"
 )
 
 // recover clears away what dead writers left. A pending compaction is not
 // theirs to lose: its plan stands, and the next compaction finishes it.
 func (h *Hold) recover(ctx context.Context) error {
-	pending := h.Timeline.Pending()
-	started, err := h.startedRollbacks(ctx, pending)
+	ours, err := h.env.signsOfLife(ctx)
 	if err != nil {
 		return err
 	}
-	changed := false
-	for _, failed := range pending {
-		_, isStarted := started[failed.Time]
-		if isWrite(failed) && !isStarted && !slices.Contains(h.rollingBack, failed.Time) {
-			started[failed.Time] = rollback{failed: failed}
-		}
+	if err := h.finishRollbacks(ctx); err != nil {
+		return err
 	}
-	for _, time := range slices.Sorted(maps.Keys(started)) {
-		done, err := h.rollBack(ctx, started[time])
+	if err := h.finishRestore(ctx); err != nil {
+		return err
+	}
+	for _, pending := range h.Timeline.Pending() {
+		dead, err := h.isLostOnceDead(ctx, pending, slices.Contains(ours, pending.Time))
+		if dead {
+			err = h.rollBackIfDead(ctx, pending)
+		}
 		if err != nil {
 			return err
 		}
-		changed = changed || done
 	}
-	if changed {
-		if err := h.load(ctx); err != nil {
+	return h.sweep(ctx, ours)
+}
+
+// isLostOnceDead reports whether an instant is one to roll back when its owner is gone.
+func (h *Hold) isLostOnceDead(ctx context.Context, pending timeline.Instant, ours bool) (bool, error) {
+	switch pending.Action {
+	case timeline.Commit, timeline.DeltaCommit:
+	case timeline.ReplaceCommit, timeline.Clustering:
+		planned, err := h.Timeline.PlannedFileIDs(ctx, pending)
+		if err != nil {
+			return false, err
+		}
+		if len(planned) > 0 {
+			if pending.State == timeline.Requested {
+				return false, nil
+			}
+			return h.yields(ctx, pending)
+		}
+	default:
+		return false, nil
+	}
+	if ours || h.Config.Adopted != config.SharedLock {
+		return true, nil
+	}
+	// Without any heartbeat it may be the live write of an engine that keeps none.
+	beat, err := h.env.heartbeat(ctx, pending.Time)
+	return beat != nil, err
+}
+
+func (h *Hold) rollBackIfDead(ctx context.Context, failed timeline.Instant) error {
+	undoing, err := h.pendingRollbacks(ctx)
+	if _, begun := undoing[failed.Time]; begun || err != nil {
+		return err
+	}
+	done, err := h.rollBack(ctx, rollback{failed: failed})
+	if errors.Is(err, errs.ErrUnsupported) {
+		h.env.Log.Warn("a failed write stays on the timeline", "instant", failed.Time, "cause", err)
+		return nil
+	}
+	if done {
+		h.env.Log.Warn("rolled back a write whose process had died", "instant", failed.Time)
+	}
+	return err
+}
+
+func (h *Hold) finishRollbacks(ctx context.Context) error {
+	undoing, err := h.pendingRollbacks(ctx)
+	if err != nil {
+		return err
+	}
+	for _, time := range slices.Backward(slices.Sorted(maps.Keys(undoing))) {
+		r := undoing[time]
+		beat, err := h.env.heartbeat(ctx, r.instant.Time)
+		if err == nil && !h.env.isBeating(beat) {
+			_, err = h.rollBack(ctx, r)
+		}
+		if err != nil && !errors.Is(err, errs.ErrUnsupported) {
 			return err
 		}
 	}
-	return h.sweepClaims(ctx)
+	return nil
 }
 
-func isWrite(instant timeline.Instant) bool {
-	return instant.Action == timeline.Commit || instant.Action == timeline.DeltaCommit
-}
-
-// rollback has an instant of its own once it has been requested.
-type rollback struct {
-	instant, failed timeline.Instant
-}
-
-// startedRollbacks returns the unfinished rollbacks that are ours to finish, by
-// the time of the write that they undo. It notes the others in h.rollingBack.
-func (h *Hold) startedRollbacks(ctx context.Context, pending []timeline.Instant) (map[string]rollback, error) {
-	started := map[string]rollback{}
-	for _, instant := range pending {
-		if instant.Action != timeline.Rollback {
+func (h *Hold) finishRestore(ctx context.Context) error {
+	for _, pending := range h.Timeline.Pending() {
+		if pending.Action != timeline.Restore {
 			continue
 		}
-		path := timeline.Instant{Time: instant.Time, Action: timeline.Rollback}.Path()
-		plan, err := storage.ReadFile(ctx, h.Store, path)
-		if err != nil {
-			return nil, err
+		if h.env.FinishRestore == nil {
+			return errs.New(errs.ErrUnsupported, "writing while restore %s is unfinished is not supported; finish it with Spark", pending.Time)
 		}
-		failed, err := timelinewrite.RollbackTarget(plan)
-		if err != nil {
-			return nil, errs.New(errs.ErrCorrupt, "timeline file %s: %w", h.Store.Location(path), err)
-		}
-		alive, err := h.env.foreignHeartbeat(ctx, instant.Time)
-		if err != nil {
-			return nil, err
-		}
-		if target, ok := h.Timeline.Find(failed.Time); alive || !isWrite(failed) || ok && (!isWrite(target) || target.State == timeline.Completed) {
-			h.rollingBack = append(h.rollingBack, failed.Time)
-		} else {
-			started[failed.Time] = rollback{instant: instant, failed: failed}
-		}
-	}
-	return started, nil
-}
-
-// rollBack undoes a write unless its owner is alive. It can stop at any step and
-// be taken up again.
-func (h *Hold) rollBack(ctx context.Context, r rollback) (done bool, err error) {
-	owner, err := h.env.own(ctx, r.failed.Time)
-	if owner == nil {
-		return false, err
-	}
-	if err := h.undo(ctx, r); err != nil {
-		owner.abandon()
-		return false, err
-	}
-	owner.finish(ctx)
-	return true, nil
-}
-
-func (h *Hold) undo(ctx context.Context, r rollback) error {
-	// Its owner may have withdrawn it, without the lock, since the timeline was read.
-	if line, err := h.Timeline.Reload(ctx); err != nil {
-		return err
-	} else if _, listed := line.Find(r.failed.Time); !listed && r.instant.Time == "" {
-		return nil
-	}
-	began := h.env.Clock.Now()
-	files, err := h.env.filesOf(ctx, r.failed.Time)
-	if err != nil {
-		return err
-	}
-	record := timelinewrite.Rollback{Time: r.instant.Time, Failed: r.failed, Files: files, Location: h.Store.Location}
-	if err := h.requestRollback(ctx, &record, r.instant.State); err != nil {
-		return err
-	}
-	if err := h.env.deleteFiles(ctx, files); err != nil {
-		return err
-	}
-	if err := timelinewrite.Withdraw(ctx, h.Store, r.failed); err != nil {
-		return err
-	}
-	result, err := record.EncodeResult(h.env.Clock.Now().Sub(began))
-	if err != nil {
-		return err
-	}
-	completed := timeline.Instant{Time: record.Time, Action: timeline.Rollback, State: timeline.Completed}
-	if completed.CompletionTime, err = h.nextTime(ctx); err != nil {
-		return err
-	}
-	h.env.Log.Warn("rolled back a write whose process had died", "instant", r.failed.Time, "files", len(files))
-	return timelinewrite.Put(ctx, h.Store, completed, result)
-}
-
-// requestRollback brings a rollback from the given state, or from nothing, to inflight.
-func (h *Hold) requestRollback(ctx context.Context, record *timelinewrite.Rollback, state timeline.State) (err error) {
-	if record.Time == "" {
-		if record.Time, err = h.nextTime(ctx); err != nil {
+		if err := h.env.FinishRestore(ctx, h, pending); err != nil {
 			return err
 		}
-		plan, err := record.EncodePlan()
-		if err != nil {
-			return err
-		}
-		if err := timelinewrite.Put(ctx, h.Store, timeline.Instant{Time: record.Time, Action: timeline.Rollback}, plan); err != nil {
+		if err := h.Reload(ctx); err != nil {
 			return err
 		}
 	}
-	if state == timeline.Inflight {
-		return nil
-	}
-	return timelinewrite.Put(ctx, h.Store, timeline.Instant{Time: record.Time, Action: timeline.Rollback, State: timeline.Inflight}, nil)
+	return nil
 }
 
-// sweepClaims removes the working files of writers that died after their commit.
-func (h *Hold) sweepClaims(ctx context.Context) error {
-	entries, err := h.Store.List(ctx, layout.Claims)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		time, isClaim := strings.CutSuffix(entry.Name, claimSuffix)
-		if instant, listed := h.Timeline.Find(time); !isClaim || listed && instant.State != timeline.Completed {
+// sweep removes the working files of writers that died after their commit, and
+// the data files of those that went on after they had been rolled back.
+func (h *Hold) sweep(ctx context.Context, instants []string) error {
+	for _, time := range instants {
+		instant, listed := h.Timeline.Find(time)
+		if listed && instant.State != timeline.Completed {
 			continue
 		}
 		owner, err := h.env.own(ctx, time)
 		if err != nil {
 			return err
 		}
-		if owner != nil {
-			owner.finish(ctx)
+		if owner == nil {
+			continue
 		}
+		if !listed {
+			if err := h.deleteOrphans(ctx, time); err != nil {
+				owner.abandon(ctx)
+				return err
+			}
+		}
+		owner.finish(ctx)
 	}
 	return nil
 }
 
-// filesOf goes by a listing, not by markers, so it needs nothing from the dead writer.
-func (e *Env) filesOf(ctx context.Context, instant string) ([]filegroup.File, error) {
+// deleteOrphans deletes the files of an instant that never completed and is no longer pending.
+func (h *Hold) deleteOrphans(ctx context.Context, time string) error {
+	if h.Timeline.Committed(time) { // older than the timeline, so it may have been archived
+		whole, err := h.Timeline.WithHistory(ctx)
+		if err != nil || whole.Committed(time) {
+			return err
+		}
+	}
+	files, err := h.env.filesWhere(ctx, func(f filegroup.File) bool { return f.WrittenBy() == time })
+	if err != nil || len(files) == 0 {
+		return err
+	}
+	if err := h.Confirm(ctx); err != nil {
+		return err
+	}
+	return h.env.deleteFiles(ctx, files)
+}
+
+// filesWhere goes by a listing, not by markers, so it needs nothing from a dead writer.
+func (e *Env) filesWhere(ctx context.Context, keep func(filegroup.File) bool) ([]filegroup.File, error) {
 	files, err := filegroup.List(ctx, e.Store)
-	return slices.DeleteFunc(files, func(f filegroup.File) bool { return f.Instant != instant }), err
+	return slices.DeleteFunc(files, func(f filegroup.File) bool { return !keep(f) }), err
+}
+
+// outputsOf returns the base files of a compaction or clustering. Version 6 logs
+// that bear its time are those of later writes.
+func (e *Env) outputsOf(ctx context.Context, instant string) ([]filegroup.File, error) {
+	return e.filesWhere(ctx, func(f filegroup.File) bool { return f.Instant == instant && !f.IsLog() })
 }
 
 // deleteFiles is durable before it returns: a file that came back after its
@@ -188,10 +180,11 @@ func (e *Env) deleteFiles(ctx context.Context, files []filegroup.File) error {
 	}
 	partitions := make([]string, len(files))
 	for i, file := range files {
-		if err := e.Store.Delete(ctx, file.Path()); err != nil {
-			return err
-		}
 		partitions[i] = file.Partition
+	}
+	err := parallel.Each(ctx, smallWritesAtOnce, len(files), func(ctx context.Context, i int) error { return e.Store.Delete(ctx, files[i].Path()) })
+	if err != nil {
+		return err
 	}
 	return e.Store.Sync(ctx, partitions...)
 }

@@ -1,13 +1,17 @@
 package commit
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
+	"slices"
+	"strings"
+	"sync"
 
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/timelinewrite"
+	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/table/internal/snapshot"
 	"github.com/parkalake/parka/timeline"
 )
@@ -18,10 +22,17 @@ type Tx struct {
 	*snapshot.Snapshot
 	Instant timeline.Instant
 
-	env       *Env
-	owner     *presence // nil once the transaction has ended
-	announced []filegroup.File
+	env   *Env
+	owner *presence // nil once the transaction has ended
+	// planned means that the instant has a plan, which another process may run too.
+	planned bool
+	// recorded means that the metadata table may have the instant.
+	recorded  bool
+	announced []Output
 	unsynced  []string // folders
+
+	writing sync.Mutex
+	written []Output
 }
 
 // Result is what a transaction commits.
@@ -30,6 +41,17 @@ type Result struct {
 	Operation   string
 	Stats       []timeline.WriteStat
 	Checkpoints []Checkpoint
+	// Schema, unless nil, becomes the table's. It has no meta columns.
+	Schema *schema.Schema
+	// Extra adds to the commit's extra metadata.
+	Extra map[string]string
+
+	// Replaced lists the groups that a replace commit removes.
+	Replaced []filegroup.ID
+	// Overwrites, unless nil, picks the partitions of which nothing must remain. The
+	// commit loses to any write to those.
+	Overwrites func(partition string) bool
+
 	// BoundToBase lists the groups whose files would be wrong if a compaction that
 	// was planned since gave the group another base file. Any other log just joins it.
 	BoundToBase []filegroup.ID
@@ -47,31 +69,60 @@ type Checkpoint struct {
 // Commit makes the transaction's files part of the table, or fails and leaves
 // them to Abort. After ErrOutcomeUnknown, Abort touches nothing.
 func (tx *Tx) Commit(ctx context.Context, result Result) error {
+	before, err := tx.Slices(ctx)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(tx.written, func(a, b Output) int { return strings.Compare(a.Path(), b.Path()) })
+	change := Change{
+		Instant: tx.Instant, Operation: result.Operation, Schema: cmp.Or(result.Schema, tx.Schema),
+		Before: before, Added: filesOf(tx.written), Replaced: result.Replaced,
+	}
+	return tx.complete(ctx, change, func(now *Hold) ([]byte, error) {
+		if err := tx.checkConflicts(ctx, now, result); err != nil {
+			return nil, err
+		}
+		return tx.record(ctx, now, result)
+	})
+}
+
+// Complete is Commit for a clean or a restore, which has removed the given files.
+func (tx *Tx) Complete(ctx context.Context, content []byte, removed []filegroup.File) error {
+	change := Change{Instant: tx.Instant, Schema: tx.Schema, Removed: removed}
+	return tx.complete(ctx, change, func(*Hold) ([]byte, error) { return content, nil })
+}
+
+func (tx *Tx) complete(ctx context.Context, change Change, decide func(now *Hold) ([]byte, error)) error {
+	record, err := tx.env.prepareMetadata(ctx, tx.Snapshot, change)
+	if err != nil {
+		return tx.Explain(ctx, err)
+	}
 	if err := tx.Store.Sync(ctx, tx.unsynced...); err != nil {
 		return err
 	}
-	err := tx.env.hold(ctx, func(now *Hold) error {
-		if err := tx.checkConflicts(ctx, now, result); err != nil {
+	err = tx.env.Locked(ctx, func(now *Hold) error {
+		if err := tx.checkStanding(ctx, now); err != nil {
 			return err
 		}
-		content, err := tx.record(ctx, now, result)
+		content, err := decide(now)
+		if err == nil && !slices.Equal(now.Config.MetadataPartitions, tx.Config.MetadataPartitions) {
+			record, err = tx.env.prepareMetadata(ctx, now.Snapshot, change)
+		}
 		if err != nil {
 			return err
 		}
-		completed := timeline.Instant{Time: tx.Instant.Time, Action: tx.Instant.Action, State: timeline.Completed}
-		if completed.Action == timeline.Compaction {
-			completed.Action = timeline.Commit
+		tx.recorded = hasMetadata(now.Snapshot)
+		if err := record(ctx, now); err != nil {
+			return notCommitted(err)
 		}
-		if completed.CompletionTime, err = now.nextTime(ctx); err != nil {
-			return err
-		}
-		return timelinewrite.Publish(ctx, tx.Store, completed, content)
+		_, err = now.Complete(ctx, tx.Instant, content)
+		return err
 	})
 	switch {
 	case err == nil:
 		tx.owner.finish(ctx)
 	case errors.Is(err, errs.ErrOutcomeUnknown):
-		tx.owner.abandon()
+		tx.owner.abandon(ctx)
 	default:
 		return err
 	}
@@ -79,63 +130,53 @@ func (tx *Tx) Commit(ctx context.Context, result Result) error {
 	return err
 }
 
-func (tx *Tx) record(ctx context.Context, now *Hold, result Result) ([]byte, error) {
-	checkpoints, err := now.Checkpoints(ctx)
-	if err != nil {
-		return nil, err
+func filesOf(outputs []Output) []filegroup.File {
+	files := make([]filegroup.File, len(outputs))
+	for i, output := range outputs {
+		files[i] = output.File
 	}
-	for _, step := range result.Checkpoints {
-		if stored := checkpoints[step.Name]; stored != step.From {
-			return nil, errs.New(errs.ErrConflict, "checkpoint %q is at %q, not %q: another writer has moved it; go on from where it is",
-				step.Name, stored, step.From)
-		}
-		checkpoints[step.Name] = step.To
-	}
-	carried, err := json.Marshal(checkpoints)
-	if err != nil {
-		return nil, err
-	}
-	metadata := &timeline.CommitMetadata{
-		WriteStats: map[string][]timeline.WriteStat{},
-		Compacted:  tx.Instant.Action == timeline.Compaction,
-		Extra:      map[string]string{snapshot.SchemaKey: tx.Schema.Avro(), snapshot.CheckpointsKey: string(carried)},
-		Operation:  result.Operation,
-	}
-	for _, stat := range result.Stats {
-		metadata.WriteStats[stat.Partition] = append(metadata.WriteStats[stat.Partition], stat)
-	}
-	return timelinewrite.EncodeCommit(metadata)
+	return files
 }
 
 // Abort deletes the transaction's files and takes its instant off the timeline;
-// a compaction stays, for the next one to resume. It does nothing after a commit. If it fails, the
-// next writer does the rest.
+// a plan stays, for the next run to resume. It does nothing after a commit. If it
+// fails, the next writer does the rest.
 func (tx *Tx) Abort(ctx context.Context) {
 	if tx.owner == nil {
 		return
 	}
-	if err := tx.withdraw(context.WithoutCancel(ctx)); err != nil {
-		tx.env.Log.Warn("a failed write is left for the next one to roll back", "instant", tx.Instant.Time, "error", err)
-		tx.owner.abandon()
-	} else {
-		tx.owner.finish(ctx)
-	}
+	owner := tx.owner
 	tx.owner = nil
+	if tx.recorded { // undoing that takes the lock
+		owner.abandon(ctx)
+		return
+	}
+	stays, err := tx.withdraw(context.WithoutCancel(ctx))
+	if err != nil {
+		tx.env.Log.Warn("a failed write is left for the next one to roll back", "instant", tx.Instant.Time, "error", err)
+	}
+	if err != nil || stays && tx.env.claimer() == nil {
+		owner.abandon(ctx)
+	} else {
+		owner.finish(ctx)
+	}
 }
 
-func (tx *Tx) withdraw(ctx context.Context) error {
+// withdraw reports whether the instant stays on the timeline.
+func (tx *Tx) withdraw(ctx context.Context) (stays bool, err error) {
 	line, err := tx.Timeline.Reload(ctx)
 	if err != nil {
-		return err
+		return false, err
 	}
-	if instant, _ := line.Find(tx.Instant.Time); instant.State == timeline.Completed {
-		return nil // another engine ran the same plan, and readers may be using either's files
+	_, listed := line.Find(tx.Instant.Time)
+	switch {
+	case tx.planned && line.Committed(tx.Instant.Time):
+		return false, nil // another process ran the same plan, and readers may be using either's files
+	case tx.planned && listed && tx.env.claimer() == nil:
+		return true, nil // another may be about to
 	}
-	if err := tx.env.deleteFiles(ctx, tx.announced); err != nil {
-		return err
+	if err := tx.env.deleteFiles(ctx, filesOf(tx.announced)); err != nil || tx.planned {
+		return listed, err
 	}
-	if tx.Instant.Action == timeline.Compaction {
-		return nil
-	}
-	return timelinewrite.Withdraw(ctx, tx.Store, tx.Instant)
+	return false, timelinewrite.Withdraw(ctx, tx.Store, tx.Config.Version, tx.Instant)
 }

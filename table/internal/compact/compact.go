@@ -11,6 +11,7 @@ import (
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/internal/sliceio"
+	"github.com/parkalake/parka/internal/timelinewrite"
 	"github.com/parkalake/parka/table/internal/commit"
 	"github.com/parkalake/parka/timeline"
 )
@@ -40,7 +41,11 @@ func publishPlan(ctx context.Context, hold *commit.Hold) (timeline.Instant, *tim
 	if plan == nil {
 		return timeline.Instant{}, nil, err
 	}
-	instant, err := hold.PlanCompaction(ctx, plan)
+	content, err := timelinewrite.EncodeCompactionPlan(plan)
+	if err != nil {
+		return timeline.Instant{}, nil, err
+	}
+	instant, err := hold.Plan(ctx, timeline.Compaction, content)
 	return instant, plan, err
 }
 
@@ -98,7 +103,7 @@ func startPending(ctx context.Context, env *commit.Env, hold *commit.Hold) (*com
 		if err != nil {
 			return nil, nil, err
 		}
-		if tx, err := hold.StartCompaction(ctx, pending); tx != nil || err != nil {
+		if tx, err := hold.Resume(ctx, pending); tx != nil || err != nil {
 			return tx, plan, err
 		}
 		env.Log.Info("another process is running a compaction; its file groups are left to it", "instant", pending.Time)
@@ -111,7 +116,7 @@ func startNew(ctx context.Context, hold *commit.Hold) (*commit.Tx, *timeline.Com
 	if plan == nil || err != nil {
 		return nil, nil, err
 	}
-	tx, err := hold.StartCompaction(ctx, instant)
+	tx, err := hold.Resume(ctx, instant)
 	return tx, plan, err
 }
 

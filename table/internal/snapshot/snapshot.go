@@ -25,12 +25,21 @@ const SchemaKey = "schema"
 type Snapshot struct {
 	*sliceio.Table
 	Timeline *timeline.Timeline
+
+	loader *Loader
+	// stored is the timeline as it was listed, and past whether Timeline leaves out commits of it.
+	stored *timeline.Timeline
+	past   bool
+	listed *lazy[[]filegroup.File]
+	slices *lazy[[]filegroup.Slice]
 }
 
 // Loader reads one table's snapshots, and each of its timeline's records only once.
 // It is safe for concurrent use.
 type Loader struct {
 	Store storage.Storage
+	// Index plans reads of tables that have a metadata table. It may be nil.
+	Index Index
 	last  atomic.Pointer[timeline.Timeline]
 }
 
@@ -46,10 +55,31 @@ func (l *Loader) timeline(ctx context.Context) (line *timeline.Timeline, err err
 	return line, err
 }
 
-// Snapshot reads the table as it stands.
+// Snapshot reads the table as readers see it. A restore, or the rollback of a
+// commit, takes effect for them as soon as it is planned.
 func (l *Loader) Snapshot(ctx context.Context) (*Snapshot, error) {
-	store := l.Store
-	properties, err := config.Load(ctx, store)
+	return l.load(ctx, true)
+}
+
+// Stored reads the table with every instant that is on its timeline.
+func (l *Loader) Stored(ctx context.Context) (*Snapshot, error) {
+	return l.load(ctx, false)
+}
+
+// maxLoads bounds the search for a timeline that is not being archived as it is read.
+const maxLoads = 5
+
+func (l *Loader) load(ctx context.Context, forReading bool) (s *Snapshot, err error) {
+	for range maxLoads {
+		if s, err = l.loadOnce(ctx, forReading); !errors.Is(err, errs.ErrOvertaken) {
+			break
+		}
+	}
+	return s, err
+}
+
+func (l *Loader) loadOnce(ctx context.Context, forReading bool) (*Snapshot, error) {
+	properties, err := config.Load(ctx, l.Store)
 	if err != nil {
 		return nil, err
 	}
@@ -57,28 +87,39 @@ func (l *Loader) Snapshot(ctx context.Context) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := schemaText(ctx, properties, line)
+	if len(line.Instants()) > 0 && (line.Layout() == 1) != (properties.Version == 6) {
+		return nil, errs.New(errs.ErrUnsupported,
+			"cannot read table %s: a change of its version that is unfinished is not supported; finish it with Spark", properties.Name)
+	}
+	s := &Snapshot{Table: &sliceio.Table{Store: l.Store, Config: properties}, loader: l, stored: line, listed: newLazy[[]filegroup.File]()}
+	if forReading {
+		if line, err = s.lessUndone(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return s.over(ctx, line)
+}
+
+// over returns the table as another view of its timeline has it.
+func (s *Snapshot) over(ctx context.Context, line *timeline.Timeline) (*Snapshot, error) {
+	text, err := schemaText(ctx, s.Config, line)
 	if err != nil {
 		return nil, err
 	}
 	columns := &schema.Schema{}
 	if text != "" {
 		if columns, err = schema.ParseAvro(text); errors.Is(err, errs.ErrInvalid) {
-			return nil, errs.New(errs.ErrCorrupt, "table %s: %v", store.Location(""), err)
+			return nil, errs.New(errs.ErrCorrupt, "table %s: %v", s.Store.Location(""), err)
 		} else if err != nil {
-			return nil, fmt.Errorf("table %s: %w", store.Location(""), err)
+			return nil, fmt.Errorf("table %s: %w", s.Store.Location(""), err)
 		}
 	}
-	table, err := sliceio.NewTable(store, properties, columns)
-	if err != nil {
+	view := *s
+	if view.Table, err = sliceio.NewTable(s.Store, s.Config, columns); err != nil {
 		return nil, err
 	}
-	return &Snapshot{Table: table, Timeline: line}, nil
-}
-
-// Slices lists the table's files and returns its current slices.
-func (s *Snapshot) Slices(ctx context.Context) ([]filegroup.Slice, error) {
-	return filegroup.Current(ctx, s.Store, s.Timeline)
+	view.Visible, view.Timeline, view.slices = line.Committed, line, newLazy[[]filegroup.Slice]()
+	return &view, nil
 }
 
 // schemaText returns the schema of the newest write. Upkeep records the schema

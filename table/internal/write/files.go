@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/internal/sliceio"
@@ -46,7 +47,7 @@ func writeFiles(ctx context.Context, tx *commit.Tx, changes *Changes, jobs []*jo
 			outputs = append(outputs, tx.BaseFile(j.slice))
 		}
 		if !j.rewrite || len(j.slice.Logs) > 0 || j.needsRewrite && tx.Instant.Action == timeline.DeltaCommit {
-			outputs = append(outputs, tx.LogFile(j.slice.ID))
+			outputs = append(outputs, tx.LogFile(j.logged()))
 		}
 		w.batchRows = max(w.batchRows, j.inserted.Rows, j.updated.Rows)
 	}
@@ -61,6 +62,14 @@ func writeFiles(ctx context.Context, tx *commit.Tx, changes *Changes, jobs []*jo
 		return err
 	})
 	return slices.Concat(stats...), err
+}
+
+// logged returns the slice that the job's log joins.
+func (j *job) logged() filegroup.Slice {
+	if j.rewrite {
+		return filegroup.Slice{ID: j.slice.ID}
+	}
+	return j.slice
 }
 
 // weight guesses at a job's cost in rows, so that the long ones start first.
@@ -106,7 +115,7 @@ func (w *fileWriter) run(ctx context.Context, j *job, task int) ([]timeline.Writ
 }
 
 func (w *fileWriter) writeLog(ctx context.Context, j *job, changes sliceio.Changes) (timeline.WriteStat, error) {
-	output := w.tx.LogFile(j.slice.ID)
+	output := w.tx.LogFile(j.logged())
 	return w.write(ctx, output, func(out io.Writer) error { return w.tx.WriteLog(ctx, out, output.File, changes) })
 }
 

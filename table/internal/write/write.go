@@ -8,11 +8,8 @@ package write
 
 import (
 	"context"
-	"errors"
-	"time"
 
 	"github.com/parkalake/parka/filegroup"
-	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/index"
 	"github.com/parkalake/parka/internal/keyset"
 	"github.com/parkalake/parka/table/internal/commit"
@@ -40,32 +37,19 @@ type Result struct {
 	Counts
 }
 
-const (
-	maxAttempts  = 50
-	backoffLimit = 2 * time.Second
-)
-
 // Run commits the changes, with the checkpoints. When it loses to another writer
 // it starts again under a new instant.
-func Run(ctx context.Context, env *commit.Env, source Source, checkpoints []commit.Checkpoint) (Result, error) {
-	for number := 1; ; number++ {
-		result, err := attempt(ctx, env, source, checkpoints)
-		if !errors.Is(err, commit.ErrLost) {
-			return result, err
-		}
-		if number == maxAttempts {
-			return Result{}, errs.New(errs.ErrConflict, "gave up after losing %d times to other writers; the last time, %v", number, err)
-		}
-		env.Log.Debug("lost a conflict and will try again", "attempt", number, "cause", err)
-		if err := env.Backoff(ctx, number-1, backoffLimit); err != nil {
-			return Result{}, err
-		}
-	}
+func Run(ctx context.Context, env *commit.Env, source Source, checkpoints []commit.Checkpoint) (result Result, err error) {
+	err = commit.Retry(ctx, env, func() (err error) {
+		result, err = attempt(ctx, env, source, checkpoints)
+		return err
+	})
+	return result, err
 }
 
-func attempt(ctx context.Context, env *commit.Env, source Source, checkpoints []commit.Checkpoint) (Result, error) {
+func attempt(ctx context.Context, env *commit.Env, source Source, checkpoints []commit.Checkpoint) (_ Result, err error) {
 	var tx *commit.Tx
-	err := env.Begin(ctx, func(hold *commit.Hold) (err error) {
+	err = env.Begin(ctx, func(hold *commit.Hold) (err error) {
 		tx, err = hold.StartWrite(ctx)
 		return err
 	})
@@ -73,6 +57,7 @@ func attempt(ctx context.Context, env *commit.Env, source Source, checkpoints []
 		return Result{}, err
 	}
 	defer tx.Abort(ctx)
+	defer func() { err = tx.Explain(ctx, err) }()
 	changes, err := source(ctx, tx.Snapshot)
 	if err != nil {
 		return Result{}, err

@@ -1,0 +1,7 @@
+package main
+
+import "github.com/spf13/cobra"
+
+func (a *app) readCommands() []*cobra.Command {
+	return []*cobra.Command{a.scanCommand(), a.getCommand(), a.searchCommand()}
+}

@@ -1,0 +1,7 @@
+package main
+
+import "github.com/spf13/cobra"
+
+func (a *app) upkeepCommands() []*cobra.Command {
+	return []*cobra.Command{a.compactCommand()}
+}

@@ -1,0 +1,7 @@
+package main
+
+import "github.com/spf13/cobra"
+
+func (a *app) writeCommands() []*cobra.Command {
+	return []*cobra.Command{a.upsertCommand(), a.insertCommand(), a.deleteCommand()}
+}
