@@ -2,6 +2,7 @@ package filegroup
 
 import (
 	"context"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -16,6 +17,9 @@ const listingsAtOnce = 16
 
 // List returns every base and log file in a table's partitions, committed or not.
 func List(ctx context.Context, store storage.Storage) ([]File, error) {
+	if tree, ok := store.(storage.TreeLister); ok {
+		return listTree(ctx, tree)
+	}
 	var files []File
 	for folders := []string{""}; len(folders) > 0; {
 		found, below := make([][]File, len(folders)), make([][]string, len(folders))
@@ -28,6 +32,32 @@ func List(ctx context.Context, store storage.Storage) ([]File, error) {
 			return nil, err
 		}
 		files, folders = append(files, slices.Concat(found...)...), slices.Concat(below...)
+	}
+	return files, nil
+}
+
+func listTree(ctx context.Context, tree storage.TreeLister) ([]File, error) {
+	entries, err := tree.ListTree(ctx, "", layout.Meta)
+	if err != nil {
+		return nil, err
+	}
+	folders := map[string][]storage.Entry{}
+	var otherTables []string
+	for _, entry := range entries {
+		if root, _, nested := strings.Cut(entry.Name, "/"+layout.Meta+"/"); nested {
+			otherTables = slices.Compact(append(otherTables, root+"/"))
+			continue
+		}
+		folder, name := path.Split(entry.Name)
+		entry.Name = name
+		folders[folder] = append(folders[folder], entry)
+	}
+	var files []File
+	for _, folder := range slices.Sorted(maps.Keys(folders)) {
+		if !slices.ContainsFunc(otherTables, func(root string) bool { return strings.HasPrefix(folder, root) }) {
+			found, _ := splitListing(strings.TrimSuffix(folder, "/"), folders[folder])
+			files = append(files, found...)
+		}
 	}
 	return files, nil
 }

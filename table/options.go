@@ -13,6 +13,7 @@ import (
 	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/storage"
+	"github.com/parkalake/parka/table/internal/adopt"
 	"github.com/parkalake/parka/table/internal/commit"
 )
 
@@ -131,6 +132,8 @@ func (o Options) env(location string) (env *commit.Env, err error) {
 		Log:         cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
 		Threads:     o.Threads,
 		LockTimeout: cmp.Or(o.LockTimeout, defaultLockTimeout),
+
+		AdoptionFlags: adopt.Flags,
 	}
 	attachMetadata(env)
 	attachRestore(env)

@@ -98,7 +98,10 @@ func (t *Table) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return create.Store(ctx, draft)
+	if err := create.Store(ctx, draft); err != nil {
+		return err
+	}
+	return t.applyIndexSettings(ctx)
 }
 
 // Close waits for the writes and compactions that are running. Later calls fail.

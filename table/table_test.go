@@ -279,7 +279,7 @@ func TestDamageIsNamed(t *testing.T) {
 		}
 		wantKind(t, err, ErrCorrupt, path)
 	}
-	for _, path := range []string{slice.Base.Path(), slice.Logs[0].Path(), must(table.Timeline(ctx)).Commits()[0].Path(), ".hoodie/hoodie.properties"} {
+	for _, path := range []string{slice.Base.Path(), slice.Logs[0].Path(), must(table.Timeline(ctx)).Commits()[1].Path(), ".hoodie/hoodie.properties"} {
 		whole := must(storage.ReadFile(ctx, s.store, path))
 		for _, damaged := range []string{string(whole[:len(whole)/3]), strings.Repeat("x", len(whole))} {
 			s.put(path, damaged)

@@ -66,7 +66,7 @@ func (a *app) rootCommand() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Set up:", []*cobra.Command{a.createCommand()}},
+		{"Set up:", []*cobra.Command{a.createCommand(), a.adoptCommand(), a.configCommand()}},
 		{"Write:", a.writeCommands()},
 		{"Read:", a.readCommands()},
 		{"Upkeep:", a.upkeepCommands()},

@@ -12,6 +12,8 @@ import (
 const (
 	KeyAdopted = "parka.adopted"
 	KeyZone    = "parka.timeline.zone"
+	// KeyFlinkState says that a Flink job keeps the index in its own state, and would not know of keys that Parka added.
+	KeyFlinkState = "parka.flink.state"
 )
 
 // Values of KeyAdopted.
@@ -22,10 +24,12 @@ const (
 	SharedLock = "shared-lock"
 )
 
-// NamesZone reports whether the table says in which zone its instants are.
-func (t *Table) NamesZone() bool {
-	return strings.EqualFold(t.Properties[keyTimeZone], "UTC") || t.Properties[KeyZone] != ""
-}
+// InUTC reports whether the table itself says that its instants are in UTC.
+func (t *Table) InUTC() bool { return strings.EqualFold(t.Properties[keyTimeZone], "UTC") }
+
+// ScopeUnknown reports whether nobody has said if a key is unique in the table or
+// in its partition. A write for which that matters is refused.
+func (t *Table) ScopeUnknown() bool { return t.Index == "" && len(t.Partition) > 0 }
 
 // zoneOf falls back on this machine's zone, as Hudi does.
 func zoneOf(p map[string]string) *time.Location {
@@ -54,11 +58,19 @@ func ParseZone(name string) (*time.Location, error) {
 // MadeByParka reports whether Parka created the table.
 func (t *Table) MadeByParka() bool { return t.Properties[keyParkaVersion] != "" }
 
+// NeedsAdopting reports whether another engine made the table, and nobody has said how it is shared.
+func (t *Table) NeedsAdopting() bool { return !t.MadeByParka() && t.Adopted == "" }
+
+// AdoptFirst is the refusal of a table that NeedsAdopting. Flags are what the command needs besides.
+func (t *Table) AdoptFirst(flags string) error {
+	return errs.New(errs.ErrUnsupported,
+		"cannot write to table %s: another engine created it, and it does not record its writers' lock or index. "+
+			"If no other engine writes while Parka does, run this; otherwise use --shared-lock:\n  %s --sole-writer%s", t.Name, t.Command("adopt"), flags)
+}
+
 func (t *Table) checkAdopted() error {
-	if !t.MadeByParka() && t.Adopted == "" {
-		return errs.New(errs.ErrUnsupported,
-			"cannot write to table %s: another engine created it, and it does not record its writers' lock or index. "+
-				"If nothing else writes to it while Parka does, run: %s --sole-writer", t.Name, t.Command("adopt"))
+	if t.NeedsAdopting() {
+		return t.AdoptFirst("")
 	}
 	if name := t.Properties[KeyZone]; name != "" {
 		if _, err := ParseZone(name); err != nil {

@@ -89,6 +89,8 @@ type Table struct {
 	Zone *time.Location
 	// Adopted is SoleWriter or SharedLock for another engine's table that Parka may write.
 	Adopted string
+	// FlinkState is the value of KeyFlinkState.
+	FlinkState bool
 
 	Keys
 	Merging
@@ -146,6 +148,7 @@ func interpret(p map[string]string) *Table {
 		SmallFileLimit:  number(p[KeySmallFileLimit], defaultSmallFileLimit),
 		Zone:            zoneOf(p),
 		Adopted:         p[KeyAdopted],
+		FlinkState:      isTrue(p[KeyFlinkState]),
 		Properties:      p,
 	}
 	t.interpretKeys()
@@ -216,3 +219,6 @@ func number(value string, otherwise int64) int64 {
 	}
 	return otherwise
 }
+
+// CapturesChanges reports whether change data capture is on.
+func (t *Table) CapturesChanges() bool { return isTrue(t.Properties["hoodie.table.cdc.enabled"]) }

@@ -37,6 +37,7 @@ var tableTopic = topic{
 		KeyAnnotateVariant: {parse: boolean, implied: "false", changeable: true},
 		KeyMaxFileSize:     {parse: byteCount, implied: fmt.Sprint(defaultMaxFileSize), changeable: true},
 		KeySmallFileLimit:  {parse: byteCount, implied: fmt.Sprint(defaultSmallFileLimit), changeable: true},
+		KeyFlinkState:      {parse: boolean, implied: "false", changeable: true},
 		KeyVectorColumns:   {parse: list},
 		KeyVariantColumns:  {parse: list},
 	},

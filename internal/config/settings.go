@@ -52,23 +52,57 @@ func (o option) valueIn(t *Table, key string) string {
 // Set adds an option, given under any of its names. An option that Parka does
 // not honour, or one that contradicts an earlier one, is an error.
 func (s Settings) Set(name, value string) error {
+	key, option, err := optionNamed(name)
+	if err != nil {
+		return err
+	}
+	parsed, err := option.parse(strings.TrimSpace(value))
+	if err != nil {
+		return fmt.Errorf("option %s: %w", name, err)
+	}
+	if earlier, ok := s[key]; ok && earlier != parsed {
+		return errs.New(errs.ErrInvalid, "option %s is given as both %q and %q; keep one", name, earlier, parsed)
+	}
+	s[key] = parsed
+	return nil
+}
+
+// SetOrReset is Set, for which an empty value asks for the default.
+func (s Settings) SetOrReset(name, value string) error {
+	if value != "" {
+		return s.Set(name, value)
+	}
+	key, _, err := optionNamed(name)
+	if err == nil {
+		s[key] = ""
+	}
+	return err
+}
+
+func optionNamed(name string) (string, option, error) {
 	options := allOptions()
 	for key, option := range options {
-		if name != key && !slices.Contains(option.aliases, name) {
+		if name == key || slices.Contains(option.aliases, name) {
+			return key, option, nil
+		}
+	}
+	return "", option{}, errs.New(errs.ErrInvalid, "option %s is not one that Parka honours; leave it out, or use one of: %s",
+		name, strings.Join(slices.Sorted(maps.Keys(options)), ", "))
+}
+
+// KeepChanges drops the settings that a table has for good, and fails if one of them would change.
+func (s Settings) KeepChanges(t *Table) error {
+	options := allOptions()
+	for _, key := range slices.Sorted(maps.Keys(s)) {
+		if options[key].changeable {
 			continue
 		}
-		parsed, err := option.parse(strings.TrimSpace(value))
-		if err != nil {
-			return fmt.Errorf("option %s: %w", name, err)
+		if stored := options[key].valueIn(t, key); stored == "" || (Settings{key: s[key]}).CheckAgrees(t) != nil {
+			return errs.New(errs.ErrInvalid, "%s was settled when table %s was made or adopted, and cannot be changed here", key, t.Name)
 		}
-		if earlier, ok := s[key]; ok && earlier != parsed {
-			return errs.New(errs.ErrInvalid, "option %s is given as both %q and %q; keep one", name, earlier, parsed)
-		}
-		s[key] = parsed
-		return nil
+		delete(s, key)
 	}
-	return errs.New(errs.ErrInvalid, "option %s is not one that Parka honours; leave it out, or use one of: %s",
-		name, strings.Join(slices.Sorted(maps.Keys(options)), ", "))
+	return nil
 }
 
 // A choice is a value as it is stored, then its other spellings.

@@ -43,8 +43,9 @@ type Commit struct {
 	timeline.CommitMetadata
 	// ChangeFiles are for change data capture. Each is listed with its group's base file.
 	ChangeFiles []filegroup.File
-	// BaseFiles names, by a log's path, the base file that it lies over. Only version 6 needs them.
-	BaseFiles map[string]string
+	// Joined holds, by a log's path, the files under it. Version 6 wants the base
+	// file, and change data capture reads the rows before a change from them all.
+	Joined map[string]filegroup.Slice
 }
 
 // EncodeCommit returns the content of a completed write's file in a table of the given version.
@@ -56,7 +57,7 @@ func EncodeCommit(tableVersion int, c Commit) ([]byte, error) {
 	stats := map[string][]record{}
 	for partition, written := range c.WriteStats {
 		for _, stat := range written {
-			encoded := writeStat(stat, c.BaseFiles[stat.Path])
+			encoded := writeStat(stat, c.Joined[stat.Path])
 			if captured := changeFiles[filegroup.ID{Partition: partition, FileID: stat.FileID}]; captured != nil && stat.LogVersion == 0 {
 				encoded["cdcStats"] = captured
 			}
@@ -77,7 +78,7 @@ func EncodeCommit(tableVersion int, c Commit) ([]byte, error) {
 	return avrofile.Encode(schema, fields)
 }
 
-func writeStat(stat timeline.WriteStat, baseFile string) record {
+func writeStat(stat timeline.WriteStat, joined filegroup.Slice) record {
 	encoded := record{
 		"fileId": stat.FileID, "path": stat.Path, "partitionPath": stat.Partition, "prevCommit": stat.PrevCommit,
 		"numWrites": stat.Writes, "numInserts": stat.Inserts, "numUpdateWrites": stat.Updates, "numDeletes": stat.Deletes,
@@ -87,8 +88,15 @@ func writeStat(stat timeline.WriteStat, baseFile string) record {
 		encoded["prevBaseFile"] = stat.PrevBaseFile
 	}
 	if stat.LogVersion > 0 {
-		encoded["logVersion"], encoded["logOffset"], encoded["baseFile"] = stat.LogVersion, 0, baseFile
-		encoded["logFiles"] = []string{path.Base(stat.Path)}
+		encoded["logVersion"], encoded["logOffset"], encoded["baseFile"] = stat.LogVersion, 0, ""
+		if joined.Base != nil {
+			encoded["baseFile"] = joined.Base.Name()
+		}
+		var logs []string
+		for _, log := range joined.Logs {
+			logs = append(logs, log.Name())
+		}
+		encoded["logFiles"] = append(logs, path.Base(stat.Path))
 	}
 	return encoded
 }

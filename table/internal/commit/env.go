@@ -31,6 +31,10 @@ type Env struct {
 
 	// Metadata keeps the metadata table current, in tables that have one.
 	Metadata Metadata
+	// ApplyMetadata builds or drops the indexes that the table's settings ask for. It may be nil.
+	ApplyMetadata func(ctx context.Context, hold *Hold) error
+	// AdoptionFlags completes the command that a write to an unadopted table names.
+	AdoptionFlags func(ctx context.Context, env *Env, table *snapshot.Snapshot) string
 	// FinishRestore completes a restore whose process has died.
 	FinishRestore func(ctx context.Context, hold *Hold, pending timeline.Instant) error
 }

@@ -24,8 +24,8 @@ type Output struct {
 	filegroup.File
 	// Replaces is the base file that this one is a rewrite of, if any.
 	Replaces *filegroup.File
-	// over is the base file that a log lies over, if any.
-	over *filegroup.File
+	// joins is the slice that a log joins.
+	joins filegroup.Slice
 }
 
 // writeToken is the same for every file, so that a repeated task names its output alike.
@@ -41,9 +41,9 @@ func (tx *Tx) BaseFile(old filegroup.Slice) Output {
 // transaction opens or gives a new base file, pass a slice without files.
 func (tx *Tx) LogFile(slice filegroup.Slice) Output {
 	if tx.Config.Version == 6 {
-		return Output{File: nextLogOf(slice, tx.Instant.Time), over: slice.Base}
+		return Output{File: nextLogOf(slice, tx.Instant.Time), joins: slice}
 	}
-	return Output{File: filegroup.File{Partition: slice.Partition, FileID: slice.FileID, Instant: tx.Instant.Time, Token: writeToken, LogVersion: 1}}
+	return Output{File: filegroup.File{Partition: slice.Partition, FileID: slice.FileID, Instant: tx.Instant.Time, Token: writeToken, LogVersion: 1}, joins: slice}
 }
 
 // ChangeFile names the change data capture file that goes with a group's new base

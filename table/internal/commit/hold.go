@@ -40,6 +40,11 @@ func (e *Env) Begin(ctx context.Context, start func(*Hold) error) error {
 		if err := h.recover(ctx); err != nil {
 			return err
 		}
+		if e.ApplyMetadata != nil {
+			if err := e.ApplyMetadata(ctx, h); err != nil {
+				return notCommitted(err)
+			}
+		}
 		return start(h)
 	})
 }

@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/parkalake/parka/filegroup"
@@ -40,8 +41,19 @@ func hasMetadata(table *snapshot.Snapshot) bool { return len(table.Config.Metada
 
 // CheckWritable refuses, by name, whatever makes a write to the table unsafe.
 func (e *Env) CheckWritable(ctx context.Context, table *snapshot.Snapshot) error {
-	if err := table.Config.CheckWritable(); err != nil || !hasMetadata(table) {
+	if c := table.Config; c.NeedsAdopting() && e.AdoptionFlags != nil {
+		return cmp.Or(c.CheckFeatures(), e.CheckIndexes(ctx, table), c.AdoptFirst(e.AdoptionFlags(ctx, e, table)))
+	}
+	if err := table.Config.CheckWritable(); err != nil {
 		return err
+	}
+	return e.CheckIndexes(ctx, table)
+}
+
+// CheckIndexes refuses a metadata table that cannot be kept current.
+func (e *Env) CheckIndexes(ctx context.Context, table *snapshot.Snapshot) error {
+	if !hasMetadata(table) {
+		return nil
 	}
 	if e.Metadata == nil {
 		return errs.New(errs.ErrUnsupported, "cannot write to table %s: nothing keeps its metadata table", table.Config.Name)

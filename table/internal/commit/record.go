@@ -34,7 +34,7 @@ func (tx *Tx) record(ctx context.Context, now *Hold, result Result) ([]byte, err
 				snapshot.SchemaKey: cmp.Or(result.Schema, now.Schema).Avro(), snapshot.CheckpointsKey: checkpoints, digest.Key: live.Encode(),
 			},
 		},
-		BaseFiles: map[string]string{},
+		Joined: map[string]filegroup.Slice{},
 	}
 	maps.Copy(record.Extra, result.Extra)
 	for _, stat := range result.Stats {
@@ -43,8 +43,11 @@ func (tx *Tx) record(ctx context.Context, now *Hold, result Result) ([]byte, err
 	for _, output := range tx.written {
 		if output.CapturesChanges() {
 			record.ChangeFiles = append(record.ChangeFiles, output.File)
-		} else if output.over != nil {
-			record.BaseFiles[output.Path()] = output.over.Name()
+		} else if output.IsLog() && (tx.Config.Version == 6 || tx.Config.CapturesChanges()) {
+			if !tx.Config.CapturesChanges() {
+				output.joins.Logs = nil
+			}
+			record.Joined[output.Path()] = output.joins
 		}
 	}
 	if tx.Instant.Action == timeline.ReplaceCommit || tx.Instant.Action == timeline.Clustering {

@@ -146,10 +146,10 @@ func (h *Hold) erase(ctx context.Context, r rollback, files []filegroup.File, ke
 			return err
 		}
 	}
-	if err := h.undoMetadata(ctx, r.failed, r.instant.Time); err != nil {
+	if err := h.env.deleteFiles(ctx, files); err != nil {
 		return err
 	}
-	if err := h.env.deleteFiles(ctx, files); err != nil {
+	if err := h.undoMetadata(ctx, r.failed, r.instant.Time); err != nil {
 		return err
 	}
 	entries, err := h.Store.List(ctx, folder)

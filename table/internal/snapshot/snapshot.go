@@ -39,9 +39,13 @@ type Snapshot struct {
 type Loader struct {
 	Store storage.Storage
 	// Index plans reads of tables that have a metadata table. It may be nil.
-	Index Index
-	last  atomic.Pointer[timeline.Timeline]
+	Index  Index
+	last   atomic.Pointer[timeline.Timeline]
+	newest atomic.Pointer[Snapshot]
 }
+
+// Last returns the snapshot that was loaded last, or nil, and asks storage nothing.
+func (l *Loader) Last() *Snapshot { return l.newest.Load() }
 
 func (l *Loader) timeline(ctx context.Context) (line *timeline.Timeline, err error) {
 	if last := l.last.Load(); last != nil {
@@ -74,6 +78,9 @@ func (l *Loader) load(ctx context.Context, forReading bool) (s *Snapshot, err er
 		if s, err = l.loadOnce(ctx, forReading); !errors.Is(err, errs.ErrOvertaken) {
 			break
 		}
+	}
+	if err == nil {
+		l.newest.Store(s)
 	}
 	return s, err
 }
