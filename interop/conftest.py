@@ -13,12 +13,12 @@ from lance_adapter import lance_jars
 from layout import Layout
 from minio_server import Bucket, serve
 from shared_table import SharedTable
-from spark_hudi import SMALL_DATA, session
+from spark_hudi import small_session
 
 
 @pytest.fixture(scope="session")
 def spark() -> Iterator[SparkSession]:
-    started = session(*lance_jars(), settings=SMALL_DATA)
+    started = small_session(*lance_jars())
     yield started
     started.stop()
 

@@ -81,6 +81,10 @@ class SharedTable:
             lines = sorted(extra + missing, key=lambda line: line[4:])[:20]
             raise AssertionError(f"{reader} read {len(have)} rows, the map has {len(expected)}:\n" + "\n".join(lines))
 
+    def check_parka(self, read_optimized: bool = False) -> None:
+        """The cheap check, for after Spark's own write."""
+        self.assert_rows("Parka", self.parka.scan(read_optimized=read_optimized))
+
     def check(self, hudi_rs: bool = True, read_optimized: bool = False) -> None:
         """Every reader gives the map's rows, and Parka and Spark give the same meta columns."""
         ours, theirs = self.parka.scan(read_optimized=read_optimized), self.spark.scan(read_optimized=read_optimized)

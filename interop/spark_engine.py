@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.functions import expr
+from pyspark.sql.functions import expr, lit
 
 from lance_adapter import WRITE_OPTIONS as LANCE_OPTIONS
 from layout import DELETED, Layout, Row, Vector
@@ -155,7 +156,18 @@ class Spark:
         frame = self.load(query | (options or {}))
         if where:
             frame = frame.where(where)
+        return self.collect(frame)
+
+    def scan_each(self, filters: list[str], options: Options | None = None) -> list[list[Row]]:
+        """The rows that pass each filter. One job reads them all, and plans each filter by itself."""
+        frame = self.load(options)
+        parts = [frame.where(where).withColumn("_filter", lit(number)) for number, where in enumerate(filters)]
+        rows = self.collect(reduce(lambda left, right: left.union(right), parts))
+        return [[row for row in rows if row["_filter"] == number] for number in range(len(filters))]
+
+    def collect(self, frame: DataFrame) -> list[Row]:
         for name in self.layout.variants:
             frame = frame.withColumn(name, expr(f"to_json({name})"))
-        rows: list[Row] = frame.toArrow().to_pylist()
-        return rows
+        # Spark 3.5 has no toArrow, which calls this.
+        batches = cast(Any, frame)._collect_as_arrow()
+        return [row for batch in batches for row in batch.to_pylist()]

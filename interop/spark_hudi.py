@@ -23,12 +23,29 @@ ENVIRONMENT = {"SPARK_LOCAL_IP": "127.0.0.1", "AWS_EC2_METADATA_DISABLED": "true
 # On tables of a few rows, compiling costs more than it saves.
 SMALL_DATA = {
     "spark.driver.extraJavaOptions": f"{JAVA_OPTIONS} -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
-    " -XX:+UseSerialGC -Xms1g",
+    " -XX:+UseSerialGC -Xms2g -Xmn1g",
     "spark.default.parallelism": "1",
     "spark.sql.shuffle.partitions": "1",
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    "spark.sql.artifact.isolation.enabled": "false",
+    "spark.broadcast.compress": "false",
+    "spark.shuffle.compress": "false",
+    "spark.ui.retainedJobs": "10",
+    "spark.ui.retainedStages": "10",
+    "spark.sql.ui.retainedExecutions": "10",
+    "spark.sql.ui.explainMode": "simple",
 }
+HADOOP_RESOURCES = [
+    f"{part}-{kind}.xml" for part in ("core", "hdfs", "hdfs-rbf", "mapred", "yarn") for kind in ("default", "site")
+]
+
+
+def scratch_folder(prefix: str) -> Path:
+    folder = tempfile.mkdtemp(prefix=prefix)
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
 
 
 def maven_jar(coordinates: str) -> Path:
@@ -49,8 +66,6 @@ def session(
     os.environ.update(ENVIRONMENT, PYSPARK_PYTHON=sys.executable)
     time.tzset()
     bundle = maven_jar(BUNDLES[".".join(pyspark.__version__.split(".")[:2])])
-    warehouse = tempfile.mkdtemp(prefix="warehouse-")
-    atexit.register(shutil.rmtree, warehouse, ignore_errors=True)
     config = {
         "spark.driver.extraClassPath": os.pathsep.join(map(str, (bundle, *extra_jars))),
         "spark.driver.extraJavaOptions": JAVA_OPTIONS,
@@ -65,7 +80,7 @@ def session(
         "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.hudi.catalog.HoodieCatalog",
         "spark.sql.shuffle.partitions": str(cores),
         "spark.sql.session.timeZone": "UTC",
-        "spark.sql.warehouse.dir": warehouse,
+        "spark.sql.warehouse.dir": str(scratch_folder("warehouse-")),
         "spark.hoodie.embed.timeline.server": "false",
         **(settings or {}),
     }
@@ -76,3 +91,21 @@ def session(
     spark.sparkContext.setLogLevel("ERROR")
     spark.sql("set hoodie.embed.timeline.server=false")
     return spark
+
+
+def small_session(*extra_jars: Path) -> SparkSession:
+    """Start Spark for tables of a few rows on a local disk.
+
+    Hudi sends Hadoop's whole configuration with every task, which is a third of a small commit's cost. Empty files
+    on the class path hide Hadoop's lists of a thousand defaults, and leave those in its code.
+    """
+    folder = scratch_folder("hadoop-")
+    for name in HADOOP_RESOURCES:
+        (folder / name).write_text("<configuration/>")
+    settings = {
+        "spark.hadoop.hadoop.tmp.dir": str(folder),
+        "spark.hadoop.fs.AbstractFileSystem.file.impl": "org.apache.hadoop.fs.local.LocalFs",
+        # Otherwise Hudi answers without statistics that it fails to read.
+        "hoodie.fileIndex.dataSkippingFailureMode": "strict",
+    }
+    return session(*extra_jars, folder, settings=SMALL_DATA | settings)

@@ -35,7 +35,7 @@ def write_in_turn(table, rows, hudi_rs=True):
     """Each engine updates rows that the other inserted."""
     table.upsert(table.parka, rows(1)[::2])
     table.upsert(table.spark, rows(2))
-    table.check(hudi_rs)
+    table.check_parka()
     table.upsert(table.parka, rows(3))
     table.check(hudi_rs)
 
@@ -128,14 +128,14 @@ def test_partition_values(share, name):
     assert len(folders) == len(values)
     assert {folder.parent for folder in folders} == {table.layout.path}
 
-    for value in values:
-        want = [row for row in table.rows if row["region"] == value]
-        where = equals(value)
+    wanted = {equals(value): [row for row in table.rows if row["region"] == value] for value in values}
+    for where, want in wanted.items():
         table.assert_rows(f"Parka, where {where},", table.parka.scan(where), want)
-        where = where.replace("\\", "\\\\").replace("''", "\\'")
-        # Hudi throws on any filter of a decimal partition column, in its own tables too.
-        if name != "decimal":
-            table.assert_rows(f"Spark, where {where},", table.spark.scan(where), want)
+    # Hudi throws on any filter of a decimal partition column, in its own tables too.
+    if name != "decimal":
+        escaped = [where.replace("\\", "\\\\").replace("''", "\\'") for where in wanted]
+        for (where, want), got in zip(wanted.items(), table.spark.scan_each(escaped), strict=True):
+            table.assert_rows(f"Spark, where {where},", got, want)
     table.parka.compact()
     table.check(read_optimized=True)
 

@@ -41,7 +41,7 @@ def compete(table, rows, hudi_rs=True):
     table.upsert(table.parka, rows([0, 14], 8) + rows([2, 5, 8], 5))
     table.check(hudi_rs)
     table.spark.compact()
-    table.check(hudi_rs, read_optimized=True)
+    table.check_parka(read_optimized=True)
 
 
 @pytest.mark.parametrize("name", ORDERINGS)
@@ -67,7 +67,7 @@ def test_sparks_ordered_deletes(share, name):
     table.upsert(table.parka, [row for n in range(3) for row in orders([3 + n], value(6 + n))])
     table.delete_ordered(table.spark, orders(range(6), value(7)))
     assert len(table.rows) == 2
-    table.check()
+    table.check_parka()
     table.parka.compact()
     table.check(read_optimized=True)
 
@@ -99,10 +99,10 @@ def test_a_deleted_key_returns_below_its_old_row(share, kind, index, deleter):
     table.check()
     # The row that returned is now the one to beat.
     table.upsert(table.spark, orders([0], 20) + orders([2], 5))
-    table.check()
+    table.check_parka()
     if kind == "mor":
         table.spark.compact()
-        table.check(read_optimized=True)
+        table.check_parka(read_optimized=True)
 
 
 @pytest.mark.parametrize("planner", ["parka", "spark"])

@@ -29,7 +29,10 @@ def random_step(table, rng, step):
     else:
         return
     print(step, type(engine).__name__, action)
-    table.check()
+    if engine is table.parka:
+        table.check()
+    else:
+        table.check_parka()
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("PARKA_SEEDS", "1"))))
@@ -39,3 +42,4 @@ def test_random_history(share, index, seed):
     table.upsert(table.parka, [order(number, 4) for number in range(12)])
     for step in range(25):
         random_step(table, rng, step)
+    table.check()

@@ -39,7 +39,8 @@ MAPS = {
 
 @pytest.mark.parametrize("kind", ["mor", "cow"])
 def test_every_type(share, kind):
-    columns = SCALARS | NESTED | MAPS
+    """The table must store milliseconds as microseconds, or Spark refuses to write to it."""
+    columns = SCALARS | NESTED | MAPS | {"millis": pa.timestamp("ms", "UTC")}
     relay(share(with_columns(columns), kind=kind), partial(random_orders, columns))
 
 
@@ -47,12 +48,6 @@ def test_local_and_nested_timestamps(share):
     columns = {"local": pa.timestamp("us"), "visits": pa.list_(pa.struct({"at": pa.timestamp("us", "UTC")}))}
     # hudi-rs reads neither.
     relay(share(with_columns(columns), partition=()), partial(random_orders, columns), hudi_rs=False)
-
-
-def test_millisecond_timestamps(share):
-    """The table must store them as microseconds, or Spark refuses to write to it."""
-    columns = {"millis": pa.timestamp("ms", "UTC")}
-    relay(share(with_columns(columns), partition=()), partial(random_orders, columns))
 
 
 def test_null_list_elements(share, spark):
