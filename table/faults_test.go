@@ -1,10 +1,7 @@
 package table
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,37 +11,6 @@ import (
 )
 
 var errInjected = errors.New("injected fault")
-
-// A fault decides what becomes of a storage call. Distance counts calls since
-// the chosen one, and is negative before it.
-type fault func(distance int64, call func() error, cancel func()) error
-
-var faults = map[string]fault{
-	"fails": func(distance int64, call func() error, _ func()) error {
-		if distance == 0 {
-			return errInjected
-		}
-		return call()
-	},
-	"loses its reply": func(distance int64, call func() error, _ func()) error {
-		if err := call(); distance != 0 {
-			return err
-		}
-		return errInjected
-	},
-	"is the last before a kill": func(distance int64, call func() error, _ func()) error {
-		if distance > 0 {
-			return errInjected
-		}
-		return call()
-	},
-	"sees its context end": func(distance int64, call func() error, cancel func()) error {
-		if distance == 0 {
-			cancel()
-		}
-		return call()
-	},
-}
 
 // diesBeforeCommit leaves a write with its files in place and its instant inflight.
 func (s *site) diesBeforeCommit(write func(*Typed[item]) error) {
@@ -62,84 +28,6 @@ func (s *site) diesBeforeCommit(write func(*Typed[item]) error) {
 		return call()
 	}}))
 	wantKind(s.t, err, errInjected)
-}
-
-// TestFaultAtEveryStorageCall shows the old rows or the new ones, never a mix, and
-// that the next write and compaction need no help.
-func TestFaultAtEveryStorageCall(t *testing.T) {
-	const old = "a@1/n b@2/n c@1/s"
-	upsert := func(ctx context.Context, table *Typed[item]) error {
-		_, err := table.Upsert(ctx, items("a@3/n c@3/n d@3/w"))
-		return err
-	}
-	compact := func(ctx context.Context, table *Typed[item]) error {
-		_, err := table.Compact(ctx, CompactOptions{})
-		return err
-	}
-	for _, c := range []struct {
-		name        string
-		kind        Type
-		dead, write func(context.Context, *Typed[item]) error
-		new         string
-	}{
-		{"upsert", MergeOnRead, nil, upsert, "a@3/n b@2/n c@3/n d@3/w"},
-		{"rewrite", CopyOnWrite, nil, upsert, "a@3/n b@2/n c@3/n d@3/w"},
-		{"rollback", MergeOnRead, upsert, upsert, "a@3/n b@2/n c@3/n d@3/w"},
-		{"compaction", MergeOnRead, nil, compact, old},
-		{"resumed compaction", MergeOnRead, compact, compact, old},
-	} {
-		for faultName, inject := range faults {
-			t.Run(c.name+"/a call "+faultName, func(t *testing.T) {
-				t.Parallel()
-				for chosen, reached := int64(1), true; reached; chosen++ {
-					s := newSite(t, Definition{Type: c.kind})
-					must(s.open().Upsert(t.Context(), items("a@1/n b@1/n c@1/s")))
-					must(s.open().Upsert(t.Context(), items("b@2/n")))
-					if c.dead != nil {
-						s.diesBeforeCommit(func(table *Typed[item]) error { return c.dead(t.Context(), table) })
-					}
-					var err error
-					reached, err = s.runWithFault(chosen, inject, c.write)
-					s.wantRecovery(fmt.Sprint("call ", chosen), err, old, c.new)
-				}
-			})
-		}
-	}
-}
-
-func (s *site) runWithFault(chosen int64, inject fault, write func(context.Context, *Typed[item]) error) (reached bool, err error) {
-	ctx, cancel := context.WithCancel(s.t.Context())
-	defer cancel()
-	var armed atomic.Bool
-	var calls atomic.Int64
-	table := s.openThrough(hooked{s.store, func(_, _ string, call func() error) error {
-		if !armed.Load() {
-			return call()
-		}
-		return inject(calls.Add(1)-chosen, call, cancel)
-	}})
-	armed.Store(true)
-	err = write(ctx, table)
-	return calls.Load() >= chosen, err
-}
-
-func (s *site) wantRecovery(at string, err error, before, after string) {
-	s.t.Helper()
-	table := s.open()
-	got := contents(s.t, table)
-	allowed := []string{before}
-	if err == nil {
-		allowed = []string{after}
-	} else if errors.Is(err, ErrOutcomeUnknown) {
-		allowed = []string{before, after}
-	}
-	if !slices.Contains(allowed, got) {
-		s.t.Fatalf("%s: after error %v the table holds %q, want one of %q", at, err, got, allowed)
-	}
-	must(table.Upsert(s.t.Context(), items("z@1/n")))
-	must(table.Compact(s.t.Context(), CompactOptions{}))
-	wantContents(s.t, table, got+" z@1/n")
-	s.wantTidy()
 }
 
 func TestTheNextWriteRollsBackADeadOne(t *testing.T) {

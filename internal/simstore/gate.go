@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 // Bubble is [synctest.Test] for code that reads or writes Parquet, and must not
@@ -84,8 +85,12 @@ func (g *Gate) Settle() []*Held {
 }
 
 // Do makes the call take effect, and returns what it would reply. It may come after
-// Reply, as a request may reach a server after its sender has given up or died.
+// Reply, as a request may reach a server after its sender has given up or died,
+// but it has no effect after its context's deadline.
 func (h *Held) Do() error {
+	if deadline, ok := h.ctx.Deadline(); ok && !time.Now().Before(deadline) {
+		return context.DeadlineExceeded
+	}
 	w := h.Process.world
 	w.mu.Lock()
 	defer w.mu.Unlock()

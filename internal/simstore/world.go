@@ -7,6 +7,7 @@
 package simstore
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -83,14 +84,17 @@ func (w *World) Paths() []string {
 	return slices.Sorted(maps.Keys(w.files))
 }
 
-// Digest is equal for worlds whose files have the same names and contents.
+// Digest is equal for worlds whose files have the same names and contents. Of Avro
+// files only the size counts, since each has a random marker and maps in any order.
 func (w *World) Digest() [sha256.Size]byte {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	hash := sha256.New()
 	for _, name := range w.below("") {
 		fmt.Fprintf(hash, "%q %d\n", name, len(w.files[name].content))
-		hash.Write(w.files[name].content)
+		if content := w.files[name].content; !bytes.HasPrefix(content, []byte("Obj\x01")) {
+			hash.Write(content)
+		}
 	}
 	return [sha256.Size]byte(hash.Sum(nil))
 }
@@ -148,11 +152,13 @@ func (w *World) put(name string, content []byte, transient bool) {
 	w.change(name, f, folderOf(name))
 }
 
-// sync settles a folder's own entries. Unlike a local folder's storage it does no
-// more than it promises, and leaves those of the folders above as they are.
+// sync settles the entries of the folders, and as a local folder's storage does, of those above them.
 func (w *World) sync(folders []string) {
-	maps.DeleteFunc(w.unsynced, func(name string, past *history) bool {
-		return slices.Contains(folders, past.folder) || slices.Contains(folders, folderOf(name))
+	maps.DeleteFunc(w.unsynced, func(_ string, past *history) bool {
+		return slices.ContainsFunc(folders, func(folder string) bool {
+			_, below := cutFolder(folder, past.folder)
+			return below || folder == past.folder
+		})
 	})
 }
 
