@@ -20,8 +20,8 @@ var rooms = []string{
 	"table/internal/metadata",
 	"table/internal/write table/internal/scan table/internal/compact table/internal/create table/internal/adopt " +
 		"table/internal/cluster table/internal/clean table/internal/archive table/internal/undo table/internal/verify " +
-		"table/internal/maintain table/internal/health",
-	"table/internal/commit",
+		"table/internal/maintain table/internal/health table/internal/purge",
+	"table/internal/commit table/internal/retention",
 	"table/internal/snapshot table/internal/lock",
 	"internal/index internal/timelinewrite",
 	"internal/sliceio",
@@ -29,6 +29,7 @@ var rooms = []string{
 	"filegroup",
 	"internal/digest",
 	"timeline",
+	"internal/history",
 	"formats/input internal/output",
 	"formats/logfile",
 	"formats/parquet formats/lance formats/hfile internal/avrocodec internal/avrofile",

@@ -2,6 +2,7 @@ package filegroup
 
 import (
 	"context"
+	"slices"
 
 	"github.com/parkalake/parka/internal/digest"
 	"github.com/parkalake/parka/timeline"
@@ -19,19 +20,35 @@ func byDigest(ctx context.Context, line *timeline.Timeline, files []File) (curre
 			replaced[ID{partition, fileID}] = true
 		}
 	}
-	if current, err = settle(ctx, line, gather(line, files, replaced)); err != nil {
-		return nil, false, err
+	// An archived log that is older than its base file is nearly always in that file.
+	// If the digest agrees, no history is read. It cannot vouch for the order of logs around a plan.
+	guessed, planned, exact := false, slices.ContainsFunc(line.Pending(), isCompaction), completionTimes(ctx, line)
+	guess := func(time string) (string, error) {
+		if _, active := line.Find(time); active || line.Layout() == 1 || planned {
+			return exact(time)
+		}
+		guessed = true
+		return time, nil
 	}
+	current, err = settle(ctx, line, gather(line, files, replaced), guess)
+	if ok = err == nil && bearsOut(current, recorded); err != nil || ok || !guessed {
+		return current, ok, err
+	}
+	current, err = settle(ctx, line, gather(line, files, replaced), exact)
+	return current, err == nil && bearsOut(current, recorded), err
+}
+
+func isCompaction(i timeline.Instant) bool { return i.Action == timeline.Compaction }
+
+func bearsOut(current []Slice, recorded *digest.Record) bool {
 	var listed digest.Sum
 	for _, slice := range current {
 		for _, file := range slice.Files() {
 			listed.Add(file.Path(), file.Size)
-		}
-		for i := range slice.Logs {
-			if slice.Logs[i].CommittedSize == 0 && slice.Logs[i].Size > 0 {
-				return nil, false, nil // only the commits can say how much of it is whole
+			if file.IsLog() && file.CommittedSize == 0 && file.Size > 0 {
+				return false // only the commits can say how much of it is whole
 			}
 		}
 	}
-	return current, listed == recorded.Sum, nil
+	return listed == recorded.Sum
 }

@@ -11,7 +11,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/storage"
@@ -72,7 +71,7 @@ func Among(ctx context.Context, store storage.Storage, line *timeline.Timeline, 
 	if err := checkComplete(store, line, commits, groups, replaced); err != nil {
 		return nil, err
 	}
-	return settle(ctx, line, groups)
+	return settle(ctx, line, groups, completionTimes(ctx, line))
 }
 
 // gather gives each group its newest committed base file and all its committed
@@ -110,7 +109,7 @@ func isVisible(line *timeline.Timeline, file File) bool {
 }
 
 // settle cuts each group down to its current slice.
-func settle(ctx context.Context, line *timeline.Timeline, groups map[ID]*Slice) ([]Slice, error) {
+func settle(ctx context.Context, line *timeline.Timeline, groups map[ID]*Slice, completion func(string) (string, error)) ([]Slice, error) {
 	if err := markPlanned(ctx, line, groups); err != nil {
 		return nil, err
 	}
@@ -121,7 +120,6 @@ func settle(ctx context.Context, line *timeline.Timeline, groups map[ID]*Slice) 
 	slices.SortFunc(current, func(a, b Slice) int {
 		return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.FileID, b.FileID))
 	})
-	completion := completionTimes(ctx, line)
 	for i := range current {
 		if err := current[i].settleLogs(completion); err != nil {
 			return nil, err
@@ -167,16 +165,6 @@ const endOfTime = "~"
 
 // completionTimes reads history only if an archived instant is asked for.
 func completionTimes(ctx context.Context, line *timeline.Timeline) func(string) (string, error) {
-	archived := sync.OnceValues(func() (map[string]string, error) {
-		history, err := line.History(ctx)
-		times := make(map[string]string, len(history))
-		for _, instant := range history {
-			if instant.Action.WritesData() {
-				times[instant.Time] = instant.CompletionTime
-			}
-		}
-		return times, err
-	})
 	return func(time string) (string, error) {
 		if line.Layout() == 1 {
 			return time, nil // the log is named for its slice
@@ -184,8 +172,8 @@ func completionTimes(ctx context.Context, line *timeline.Timeline) func(string) 
 		if instant, ok := line.Find(time); ok {
 			return instant.CompletionTime, nil
 		}
-		times, err := archived()
-		return cmp.Or(times[time], endOfTime), err
+		instant, _, err := line.Archived(ctx, time)
+		return cmp.Or(instant.CompletionTime, endOfTime), err
 	}
 }
 

@@ -2,114 +2,101 @@ package timeline
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io/fs"
 	"slices"
-	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-
-	"github.com/parkalake/parka/formats/parquet"
 	"github.com/parkalake/parka/internal/errs"
-	"github.com/parkalake/parka/internal/layout"
-	"github.com/parkalake/parka/schema"
-	"github.com/parkalake/parka/storage"
+	"github.com/parkalake/parka/internal/history"
 )
-
-func historyField(name string, kind schema.Kind) schema.Field {
-	return schema.Field{Name: name, Type: schema.Type{Kind: kind}, Nullable: true}
-}
 
 // History returns the archived instants, in the order in which they completed.
 // Unlike the active timeline it is read anew on each call.
-func (t *Timeline) History(ctx context.Context) ([]Instant, error) {
-	paths, err := t.historyFiles(ctx)
+func (t *Timeline) History(ctx context.Context) ([]Instant, error) { return t.HistorySince(ctx, "") }
+
+// HistorySince is History for the instants that were requested at or after time.
+// It does not read the files that hold only older ones.
+func (t *Timeline) HistorySince(ctx context.Context, time string) (instants []Instant, err error) {
+	err = history.Again(func(int) error {
+		instants = nil
+		return t.walkHistory(ctx, true, time, endOfTime, func(_ history.File, held []Instant) bool {
+			instants = append(instants, held[firstFrom(held, time):]...)
+			return true
+		})
+	})
 	if err != nil {
 		return nil, err
 	}
-	columns := []schema.Field{
-		historyField("instantTime", schema.String), historyField("completionTime", schema.String), historyField("action", schema.String),
-	}
-	var instants []Instant
-	for _, path := range paths {
-		err := t.readHistory(ctx, path, columns, func(batch arrow.RecordBatch, row int) {
-			text := func(column int) string { return strings.Clone(batch.Column(column).(*array.String).Value(row)) }
-			instants = append(instants, Instant{Time: text(0), CompletionTime: text(1), Action: Action(text(2)), State: Completed, archive: path})
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
+	instants = distinct(instants) // an interrupted archiver may have stored some twice
 	slices.SortStableFunc(instants, byCompletion)
 	return instants, nil
 }
 
-func (t *Timeline) archivedMetadata(ctx context.Context, instant Instant) (content []byte, err error) {
-	columns := []schema.Field{historyField("instantTime", schema.String), historyField("metadata", schema.Bytes)}
-	err = t.readHistory(ctx, instant.archive, columns, func(batch arrow.RecordBatch, row int) {
-		if batch.Column(0).(*array.String).Value(row) == instant.Time {
-			content = batch.Column(1).(*array.Binary).Value(row)
-		}
+// Archived returns the instant that was requested at time, if it had been archived
+// when the timeline was listed. It reads only the files that may hold it, and those once.
+func (t *Timeline) Archived(ctx context.Context, time string) (instant Instant, found bool, err error) {
+	err = history.Again(func(attempt int) error {
+		instant, _, err = t.findArchived(ctx, attempt > 0, time)
+		return err
 	})
-	return content, err
+	return instant, instant.Time != "", err
 }
 
-func (t *Timeline) historyFiles(ctx context.Context) ([]string, error) {
-	version, err := storage.ReadFile(ctx, t.store, layout.History+"/_version_")
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	path := layout.History + "/manifest_" + strings.TrimSpace(string(version))
-	content, err := storage.ReadFile(ctx, t.store, path)
-	if err != nil {
-		return nil, err
-	}
-	var manifest struct {
-		Files []struct {
-			Name string `json:"fileName"`
-		} `json:"files"`
-	}
-	if err := json.Unmarshal(content, &manifest); err != nil {
-		return nil, errs.New(errs.ErrCorrupt, "history manifest %s: %w", t.store.Location(path), err)
-	}
-	paths := make([]string, len(manifest.Files))
-	for i, file := range manifest.Files {
-		paths[i] = layout.History + "/" + file.Name
-	}
-	return paths, nil
+func (t *Timeline) findArchived(ctx context.Context, relist bool, time string) (instant Instant, file history.File, err error) {
+	err = t.walkHistory(ctx, relist, time, time, func(in history.File, held []Instant) bool {
+		if i := firstFrom(held, time); i < len(held) && held[i].Time == time && held[i].Action != Savepoint {
+			instant, file = held[i], in
+		}
+		return instant.Time == ""
+	})
+	return instant, file, err
 }
 
-func (t *Timeline) readHistory(ctx context.Context, path string, columns []schema.Field, visit func(arrow.RecordBatch, int)) error {
-	reader, err := t.store.Open(ctx, path)
+// endOfTime sorts after every instant.
+const endOfTime = "~"
+
+func firstFrom(sorted []Instant, time string) int {
+	i, _ := slices.BinarySearchFunc(sorted, Instant{Time: time}, compareIdentity)
+	return i
+}
+
+// walkHistory visits, newest first and until visit says no more, the files that may
+// hold an instant between two times. Each comes with its instants, sorted by time.
+func (t *Timeline) walkHistory(ctx context.Context, relist bool, first, last string, visit func(history.File, []Instant) bool) error {
+	cache := t.historyCache()
+	files, err := cache.files(ctx, t, relist)
 	if err != nil {
 		return err
 	}
-	defer reader.Close()
-	fail := func(err error) error { return fmt.Errorf("history file %s: %w", t.store.Location(path), err) }
-	file, err := parquet.Open(reader, reader.Size())
-	if err != nil {
-		return fail(err)
-	}
-	want := &schema.Schema{Fields: columns}
-	sameType := func(got arrow.Array, f schema.Field) bool { return arrow.TypeEqual(got.DataType(), f.Type.Arrow()) }
-	for group := range file.RowGroups() {
-		for batch, err := range file.Read(ctx, group, want) {
-			if err != nil {
-				return fail(err)
-			}
-			if !slices.EqualFunc(batch.Columns(), columns, sameType) {
-				return fail(errs.New(errs.ErrCorrupt, "it lacks one of the columns %s", want))
-			}
-			for row := range int(batch.NumRows()) {
-				visit(batch, row)
-			}
+	for _, file := range files {
+		if file.First != "" && (file.Last < first || file.First > last) {
+			continue
+		}
+		held, err := cache.instants(ctx, t, file)
+		if err != nil || !visit(file, held) {
+			return err
+		}
+		// Layout 1 has no ranges in its names, but writes are archived in order.
+		if file.First == "" && slices.ContainsFunc(held[:firstFrom(held, first)], func(i Instant) bool { return i.Action.WritesData() }) {
+			break
 		}
 	}
 	return nil
+}
+
+// archivedMetadata looks the instant up anew, since its file may have been merged into another.
+func (t *Timeline) archivedMetadata(ctx context.Context, instant Instant) (content []byte, err error) {
+	err = history.Again(func(attempt int) error {
+		found, file, err := t.findArchived(ctx, attempt > 0, instant.Time)
+		if err == nil && found.Time == "" {
+			found, file, err = t.findArchived(ctx, true, instant.Time)
+		}
+		if err != nil {
+			return err
+		}
+		if found.Time == "" {
+			return errs.New(errs.ErrCorrupt, "instant %s is gone from the history of %s", instant.Time, t.store.Location(""))
+		}
+		content, err = t.historyCache().metadata(ctx, t, file, instant.Time)
+		return err
+	})
+	return content, err
 }
