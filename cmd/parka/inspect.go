@@ -15,8 +15,8 @@ func (a *app) inspectCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "inspect FILE",
 		Short: "Show what a base, log or timeline file holds",
-		Long: `Show a base file's columns and footer keys, a log's blocks, or a timeline file's
-record. Long values are shortened, except with --json.`,
+		Long: `Show a base file's columns and footer keys, a log's blocks, an HFile's first keys,
+or a timeline file's record. Long values are shortened, except with --json.`,
 		Example: `  parka inspect "$(parka files lake/trips --json | jq -r .base_file | head -1)"`,
 		Args:    arguments("FILE"),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -53,12 +53,20 @@ func reportSheet(report *inspect.Report) *sheet {
 	if len(report.Footer) > 0 {
 		s.section("Footer")
 		addShortened(s, report.Footer)
+		addKeys(s, report.Keys)
 	}
 	for _, block := range report.Blocks {
 		s.section(fmt.Sprintf("Block at offset %d: %s, %s, %s", block.Offset, block.Type, plural(int(block.Records), "record"), sizeText(block.Bytes)))
 		addShortened(s, block.Header)
+		addKeys(s, block.Keys)
 	}
 	return s
+}
+
+func addKeys(s *sheet, keys []string) {
+	if len(keys) > 0 {
+		s.add("  First keys", fmt.Sprintf("%q", keys))
+	}
 }
 
 func addShortened(s *sheet, entries map[string]string) {

@@ -19,7 +19,7 @@ import (
 // Report describes a file. Only the fields that belong to its Kind are set.
 type Report struct {
 	File string `json:"file"`
-	// Kind is parquet, lance, log, timeline or empty.
+	// Kind is parquet, lance, hfile, log, timeline or empty.
 	Kind    string            `json:"kind"`
 	Bytes   int64             `json:"bytes"`
 	Rows    *int64            `json:"rows,omitempty"`
@@ -27,6 +27,8 @@ type Report struct {
 	Footer  map[string]string `json:"footer,omitempty"`
 	Blocks  []Block           `json:"blocks,omitempty"`
 	Record  map[string]any    `json:"record,omitempty"`
+	// Keys are the first few of an HFile.
+	Keys []string `json:"keys,omitempty"`
 }
 
 // Column is a column with its type spelled out.
@@ -52,6 +54,8 @@ type Block struct {
 	Bytes   int64             `json:"bytes"`
 	Records int64             `json:"records"`
 	Header  map[string]string `json:"header"`
+	// Keys are the first few of an HFile block.
+	Keys []string `json:"keys,omitempty"`
 }
 
 // File tells a local file's kind by its content, or failing that by its name, and describes it.
@@ -75,6 +79,8 @@ func File(ctx context.Context, location string) (*Report, error) {
 		switch report.Kind {
 		case "parquet", "lance":
 			return report, report.addBase(ctx, store, name)
+		case "hfile":
+			err = report.addHFile(file)
 		case "log":
 			err = report.addBlocks(file)
 		case "timeline":
@@ -107,10 +113,12 @@ func kindOf(file storage.Reader, name string) (string, error) {
 		return "lance", nil
 	case string(head) == "PAR1" || strings.HasSuffix(name, ".parquet"):
 		return "parquet", nil
+	case string(head) == "DATA" && string(tail[1:]) == "\x00\x00\x03" || strings.HasSuffix(name, ".hfile"):
+		return "hfile", nil
 	case file.Size() == 0:
 		return "empty", nil
 	default:
-		return "", errs.New(errs.ErrUnsupported, "it is not a Parquet, Lance, log or Avro timeline file")
+		return "", errs.New(errs.ErrUnsupported, "it is not a Parquet, Lance, log or Avro timeline file, nor an HFile")
 	}
 }
 
@@ -137,7 +145,12 @@ func (r *Report) addBlocks(file storage.Reader) error {
 		for key, value := range block.Header {
 			described.Header[key.String()] = value
 		}
-		if described.Records, err = countRecords(block); err != nil {
+		if block.Kind == logfile.HFileData {
+			err = described.addHFile(block)
+		} else {
+			described.Records, err = countRecords(block)
+		}
+		if err != nil {
 			return err
 		}
 		if columns, err := block.Schema(); err == nil {
