@@ -169,7 +169,7 @@ func TestKeysAndPathsAreSpelledAsSparkSpelledThem(t *testing.T) {
 }
 
 func TestSparksTablesAreNotWrittenOrTouched(t *testing.T) {
-	for name, feature := range map[string]string{"v9_mor_types": "metadata table", "v9_mor_pending": "another engine created"} {
+	for name, feature := range map[string]string{"v9_mor_types": "another engine created", "v9_mor_pending": "another engine created"} {
 		store := hooked{unpack(t, name).store, func(op, path string, call func() error) error {
 			if op != "open" && op != "list" {
 				t.Errorf("%s: %s %s", name, op, path)

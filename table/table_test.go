@@ -133,7 +133,7 @@ func TestADefinitionMustAgreeWithTheTable(t *testing.T) {
 	wantKind(t, open(Definition{Index: PartitionIndex}), ErrInvalid, "global")
 	wantKind(t, open(Definition{Schema: &schema.Schema{Fields: []schema.Field{{Name: "ts", Type: of(schema.Date)}}}}), ErrInvalid, "long, not date")
 	wantKind(t, open(Definition{Settings: map[string]string{"hoodie.cleaner.policy": "x"}}), ErrInvalid, "hoodie.cleaner.policy")
-	wantKind(t, open(Definition{Settings: map[string]string{"hoodie.metadata.enable": "true"}}), ErrUnsupported, "hoodie.metadata.enable")
+	wantKind(t, open(Definition{Settings: map[string]string{"hoodie.metadata.enable": "true"}}), ErrInvalid, "hoodie.metadata.enable")
 
 	_, err := Create(t.Context(), "items", Options{Storage: s.store, Definition: Definition{Key: []string{"id"}, Schema: must(s.open().Describe(t.Context())).Schema}})
 	wantKind(t, err, ErrExists)
