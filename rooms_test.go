@@ -16,6 +16,11 @@ const module = "github.com/parkalake/parka/"
 // A package may import only those on later lines, and those below its own folder.
 var rooms = []string{
 	"cmd/parka examples",
+	"sink/kafka sink/pulsar",
+	"sink",
+	"sink/internal/rows",
+	"sink/internal/message",
+	"sink/internal/wire sink/internal/registry",
 	"table internal/inspect",
 	"table/internal/metadata",
 	"table/internal/write table/internal/scan table/internal/compact table/internal/create table/internal/adopt " +
@@ -88,7 +93,7 @@ func TestImportsPointDown(t *testing.T) {
 
 func TestTheLibraryLinksNoRPCOrCommandLineCode(t *testing.T) {
 	linked := goList(t, "-deps", "./table")
-	for _, unwanted := range []string{"google.golang.org/grpc", "github.com/spf13/cobra", module + "formats/input"} {
+	for _, unwanted := range []string{"google.golang.org/grpc", "github.com/spf13/cobra", module + "formats/input", module + "sink", "github.com/bufbuild/protocompile"} {
 		if slices.Contains(linked, unwanted) {
 			t.Errorf("package table links %s", unwanted)
 		}
