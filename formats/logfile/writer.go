@@ -35,8 +35,13 @@ func NewWriter(w io.Writer, instant string, s *schema.Schema) *Writer {
 // WriteRows writes a batch, in the Arrow form of the writer's schema, as one Avro
 // data block. Hudi reads a block into memory whole, so keep it to some hundreds
 // of megabytes.
-func (w *Writer) WriteRows(batch arrow.RecordBatch) error {
-	return w.writeBlock(AvroData, func(dst []byte) ([]byte, error) {
+func (w *Writer) WriteRows(batch arrow.RecordBatch) error { return w.writeRecords(AvroData, batch) }
+
+// WriteChanges is WriteRows for the change records of a CDC file.
+func (w *Writer) WriteChanges(batch arrow.RecordBatch) error { return w.writeRecords(CDC, batch) }
+
+func (w *Writer) writeRecords(kind Kind, batch arrow.RecordBatch) error {
+	return w.writeBlock(kind, func(dst []byte) ([]byte, error) {
 		codec, err := codecs.get(w.schemaText)
 		if err != nil {
 			return dst, err

@@ -49,6 +49,9 @@ func (r *Reader) PartMayHold(part int, keys []string) bool {
 		return true
 	}
 	low, high := bounds.Value(0), bounds.Value(1)
+	if low == "" {
+		return true // a table without meta columns leaves the keys out
+	}
 	return slices.ContainsFunc(keys, func(key string) bool { return low <= key && key <= high })
 }
 

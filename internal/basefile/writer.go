@@ -2,9 +2,11 @@ package basefile
 
 import (
 	"io"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/parkalake/parka/internal/bloom"
 	"github.com/parkalake/parka/internal/config"
@@ -13,6 +15,7 @@ import (
 
 // Writer makes a base file.
 type Writer struct {
+	table     *config.Table
 	encoder   encoder
 	keyColumn int
 	keys      keySummary
@@ -29,13 +32,28 @@ func NewWriter(w io.Writer, table *config.Table, stored *schema.Schema, maxRows 
 	if err != nil {
 		return nil, err
 	}
-	return &Writer{encoder: encoder, keyColumn: stored.Index(schema.RecordKey), keys: keySummary{filter: bloom.New(maxRows)}}, nil
+	return &Writer{table: table, encoder: encoder, keyColumn: stored.Index(schema.RecordKey), keys: keySummary{filter: bloom.New(maxRows)}}, nil
 }
 
 // Write adds rows.
 func (w *Writer) Write(batch arrow.RecordBatch) error {
 	w.keys.add(batch.Column(w.keyColumn).(*array.String))
-	return w.encoder.Write(batch)
+	return w.encoder.Write(AsStored(w.table, batch))
+}
+
+// AsStored empties the meta columns of a table that does not fill them in.
+func AsStored(table *config.Table, batch arrow.RecordBatch) arrow.RecordBatch {
+	if !table.VirtualKeys {
+		return batch
+	}
+	values := slices.Clone(batch.Columns())
+	nulls := array.MakeArrayOfNull(memory.DefaultAllocator, arrow.BinaryTypes.String, int(batch.NumRows()))
+	for i := range values {
+		if schema.IsMeta(batch.ColumnName(i)) {
+			values[i] = nulls
+		}
+	}
+	return array.NewRecordBatch(batch.Schema(), values, batch.NumRows())
 }
 
 // Close writes the footer.

@@ -43,3 +43,12 @@ func (v Version) Beats(older Version) bool {
 	}
 	return cmp.Or(cmp.Compare(v.Rank.number, older.Rank.number), strings.Compare(v.Rank.text, older.Rank.text)) >= 0
 }
+
+// Listed returns what an entry of a delete block amounts to when it is logged
+// after older: it does not weaken an Erase into a delete that a row could beat.
+func (v Version) Listed(older Version) Version {
+	if older.Kind == Erase {
+		return older
+	}
+	return v
+}

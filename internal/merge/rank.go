@@ -3,6 +3,8 @@ package merge
 import (
 	"encoding/binary"
 	"math"
+	"strconv"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -102,6 +104,17 @@ func decimalRanks(t schema.Type, values *array.Decimal128) Ranker {
 		binary.BigEndian.PutUint64(low[:], value.LowBits())
 		return Rank{number: value.HighBits(), text: string(low[:])}
 	}
+}
+
+// BinlogRanks orders MySQL's positions, "file.offset", by both numbers.
+func BinlogRanks(values arrow.Array) (Ranker, bool) {
+	positions, ok := values.(*array.String)
+	return func(row int) Rank {
+		file, offset, _ := strings.Cut(positions.Value(row), ".")
+		number, _ := strconv.ParseInt(file, 10, 64)
+		offset = strings.TrimLeft(offset, "0")
+		return Rank{number: number, text: string(rune(len(offset))) + offset}
+	}, ok
 }
 
 // nullAsZero ranks a stored null as Hudi does. Parka writes none.

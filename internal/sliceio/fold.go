@@ -24,12 +24,15 @@ type Fold struct {
 
 	rows      []arrow.RecordBatch
 	orderings [][]arrow.Array
+	blender   blender
 }
 
 type entry struct {
 	merge.Version
 	// source counts in Fold.rows for a row, and in Fold.orderings for a delete.
 	source, row int32
+	// blend counts from 1 in blender.blends, for a row made of several.
+	blend int32
 	// imposed means that a write has already found that this version stands.
 	imposed bool
 	// met means that the base file has the key, so that its row is dealt with.
@@ -45,32 +48,35 @@ func (f *Fold) Find(key string) int { return f.keys.Find(key) }
 // At returns the key at a position, with its standing version.
 func (f *Fold) At(i int) (string, merge.Version) { return f.keys.Keys()[i], f.entries[i].Version }
 
-func (f *Fold) addRows(batch arrow.RecordBatch, imposed bool) error {
+// addRows takes rows that have the fold's columns. Kind says which are deletes,
+// and absent which columns a partial update leaves alone.
+func (f *Fold) addRows(batch arrow.RecordBatch, kind func(row int) merge.Kind, absent []bool, imposed bool) error {
 	keys, rank, err := f.table.Versions(batch)
 	if err != nil {
 		return err
 	}
-	kind := f.table.Kinds(batch)
-	kept := f.add(keys, func(row int) entry {
-		e := entry{Version: merge.Version{Rank: rank(row), Kind: kind(row)}, source: int32(len(f.rows)), imposed: imposed}
+	source := len(f.rows)
+	f.blender.setSource(source, batch, absent)
+	kept := f.add(keys, false, func(row int) entry {
+		e := entry{Version: merge.Version{Rank: rank(row), Kind: kind(row)}, source: int32(source), imposed: imposed}
 		if e.Kind != merge.Row {
 			e.source = int32(len(f.orderings))
 		}
 		return e
 	})
 	if kept {
-		f.rows, f.orderings = append(f.rows, batch), append(f.orderings, columns.AllNamed(batch, f.table.Config.Ordering))
+		f.rows, f.orderings = append(f.rows, batch), append(f.orderings, f.table.OrderingOf(batch))
 	}
 	return nil
 }
 
 func (f *Fold) addDeletes(deletes Deletes, imposed bool) {
 	kind := merge.Delete
-	rank, comparable := merge.Ranks(f.table.Ordering, deletes.Ordering)
-	if !comparable || len(deletes.Ordering) == 0 {
+	rank, comparable := f.table.Ranks(deletes.Ordering)
+	if !comparable || len(deletes.Ordering) == 0 || f.table.Config.DeletesErase {
 		kind, rank = merge.Erase, merge.Unranked // Hudi lets a delete win if it cannot compare it
 	}
-	kept := f.add(deletes.Keys, func(row int) entry {
+	kept := f.add(deletes.Keys, true, func(row int) entry {
 		return entry{Version: merge.Version{Rank: rank(row), Kind: kind}, source: int32(len(f.orderings)), imposed: imposed}
 	})
 	if kept {
@@ -78,8 +84,10 @@ func (f *Fold) addDeletes(deletes Deletes, imposed bool) {
 	}
 }
 
-// add reports whether any entry now refers to the source of keys.
-func (f *Fold) add(keys *array.String, entryAt func(row int) entry) (kept bool) {
+// add reports whether any entry now refers to the source of keys. Listed means
+// that they are entries of a delete block.
+func (f *Fold) add(keys *array.String, listed bool, entryAt func(row int) entry) (kept bool) {
+	blends := f.blender.active()
 	for row := range keys.Len() {
 		key := keys.Value(row)
 		if f.only != nil && f.only.Find(key) < 0 {
@@ -87,11 +95,20 @@ func (f *Fold) add(keys *array.String, entryAt func(row int) entry) (kept bool) 
 		}
 		e := entryAt(row)
 		e.row = int32(row)
-		switch id, added := f.keys.Add(key); {
-		case added:
-			f.entries = append(f.entries, e)
-		case e.imposed || e.Beats(f.entries[id].Version):
-			f.entries[id] = e
+		id, added := f.keys.Add(key)
+		if added {
+			f.entries, kept = append(f.entries, e), true
+			continue
+		}
+		older := &f.entries[id]
+		if listed && !e.imposed {
+			e.Version = e.Listed(older.Version)
+		}
+		switch {
+		case blends && !e.imposed && e.Kind == merge.Row && older.Kind == merge.Row:
+			f.blender.join(older, e)
+		case e.imposed || e.Beats(older.Version):
+			*older = e
 		default:
 			continue
 		}
@@ -117,10 +134,10 @@ func (f *Fold) apply(base arrow.RecordBatch) (arrow.RecordBatch, error) {
 	if err != nil {
 		return nil, err
 	}
-	var kept columns.Selection
 	baseSource, runStart := len(f.rows), 0
+	kept := f.blender.newPicks(baseSource, base)
 	leaveOut := func(row int) {
-		kept.AddRun(baseSource, runStart, row-runStart)
+		kept.addRun(baseSource, runStart, row-runStart)
 		runStart = row + 1
 	}
 	for row := range keys.Len() {
@@ -133,17 +150,22 @@ func (f *Fold) apply(base arrow.RecordBatch) (arrow.RecordBatch, error) {
 			continue
 		}
 		e := &f.entries[id]
-		if !e.beatsBase(rank(row)) {
-			atomic.StoreUint32(&e.met, lostToBase)
-			continue
+		met := lostToBase
+		if e.beatsBase(rank(row)) {
+			met = wonOverBase
 		}
-		atomic.StoreUint32(&e.met, wonOverBase)
-		if leaveOut(row); e.Kind == merge.Row {
-			kept.Add(int(e.source), int(e.row))
+		atomic.StoreUint32(&e.met, met)
+		switch {
+		case e.Kind == merge.Row && !e.imposed && kept.blends():
+			leaveOut(row)
+			kept.addJoined(e, row, met == wonOverBase)
+		case met == wonOverBase:
+			leaveOut(row)
+			kept.add(e)
 		}
 	}
 	leaveOut(keys.Len())
-	return columns.GatherBatch(append(f.rows[:baseSource:baseSource], base), kept)
+	return kept.gather(append(f.rows[:baseSource:baseSource], base))
 }
 
 // settle is apply for base rows that are not wanted themselves: it only strikes
@@ -163,25 +185,33 @@ func (f *Fold) settle(base arrow.RecordBatch) error {
 
 // emitRest hands over the log rows that no base row has dealt with.
 func (f *Fold) emitRest(emit func(arrow.RecordBatch) error) error {
-	var rest columns.Selection
-	for id := range f.entries {
-		if e := &f.entries[id]; e.Kind == merge.Row && e.met == unmet {
-			rest.Add(int(e.source), int(e.row))
-		}
-	}
-	if rest.Rows == 0 {
-		return nil
-	}
-	for _, piece := range rest.Split(BatchRows(f.rows)) {
-		batch, err := columns.GatherBatch(f.rows, piece)
-		if err == nil {
-			err = emit(batch)
-		}
+	rest, limit := f.blender.newPicks(len(f.rows), nil), 0
+	flush := func() error {
+		batch, err := rest.gather(f.rows)
 		if err != nil {
 			return err
 		}
+		rest = f.blender.newPicks(len(f.rows), nil)
+		return emit(batch)
 	}
-	return nil
+	for id := range f.entries {
+		e := &f.entries[id]
+		if e.Kind != merge.Row || e.met != unmet {
+			continue
+		}
+		if limit == 0 {
+			limit = BatchRows(f.rows)
+		}
+		if rest.add(e); rest.rows() == limit {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+	}
+	if rest.rows() == 0 {
+		return nil
+	}
+	return flush()
 }
 
 // tombstones returns the ordered deletes that stand, once the base file has been applied.

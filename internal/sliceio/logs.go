@@ -2,89 +2,107 @@ package sliceio
 
 import (
 	"context"
-	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/formats/logfile"
-	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/keyset"
+	"github.com/parkalake/parka/schema"
 )
 
 // FoldLogs reads logs in order. The fold keeps the named columns of each row
 // beside those that merging needs. If only is not nil, it keeps just those keys.
 func (t *Table) FoldLogs(ctx context.Context, logs []filegroup.File, names []string, only *keyset.Set) (*Fold, error) {
-	f := &Fold{table: t, columns: t.VersionColumns(append(names[:len(names):len(names)], config.DeletedColumn)...), only: only, keys: keyset.New(0)}
-	for _, log := range logs {
-		if err := f.addLog(ctx, log); err != nil {
-			return nil, fmt.Errorf("log %s: %w", t.Store.Location(log.Path()), err)
+	if t.unmergeable != nil && len(logs) > 0 {
+		return nil, t.unmergeable
+	}
+	f := &Fold{table: t, columns: t.VersionColumns(slices.Concat(names, t.kindColumns())...), only: only, keys: keyset.New(0)}
+	f.blender = t.newBlender(f.columns)
+	// The changelog column is in the blocks' schemas, and need not be in the table's.
+	read := t.withSources(f.columns)
+	wanted := append(read.Names(), operationColumn)
+	err := t.eachBlock(ctx, logs, func(block *logfile.Block, log filegroup.File) error {
+		if block.Kind == logfile.Delete {
+			return f.addDeleteBlock(block)
 		}
+		absent, err := f.absentFrom(block)
+		if err != nil {
+			return err
+		}
+		for batch, err := range block.Rows(wanted) {
+			if err == nil {
+				err = f.addLogged(batch, read, absent, log.Partition)
+			}
+			if err == nil {
+				err = ctx.Err()
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	return f, nil
 }
 
-func (f *Fold) addLog(ctx context.Context, log filegroup.File) error {
-	source, err := f.table.Store.Open(ctx, log.Path())
+// Blends reports whether a row of the slice may hold values of several writes.
+func (t *Table) Blends(ctx context.Context, slice filegroup.Slice) (bool, error) {
+	if t.Fills() {
+		return true, nil
+	}
+	partial := false
+	err := t.eachBlock(ctx, slice.Logs, func(block *logfile.Block, _ filegroup.File) error {
+		partial = partial || isPartial(block)
+		return nil
+	})
+	return partial, err
+}
+
+func isPartial(block *logfile.Block) bool {
+	return strings.EqualFold(block.Header[logfile.IsPartial], "true")
+}
+
+// absentFrom returns which of the fold's columns a partial-update block leaves
+// alone. For any other block it returns nil.
+func (f *Fold) absentFrom(block *logfile.Block) ([]bool, error) {
+	if !isPartial(block) {
+		return nil, nil
+	}
+	given, err := block.Schema()
+	if err != nil {
+		return nil, err
+	}
+	for _, needed := range f.table.VersionColumns().Fields {
+		if given.Index(needed.Name) < 0 && !f.table.derives(needed.Name) {
+			return nil, errs.New(errs.ErrUnsupported,
+				"offset %d: a partial-update block without column %q is not supported; compact the table with Spark", block.Offset, needed.Name)
+		}
+	}
+	absent := make([]bool, len(f.columns.Fields))
+	for i, column := range f.columns.Fields {
+		absent[i] = given.Index(column.Name) < 0 && !f.table.derives(column.Name)
+	}
+	return absent, nil
+}
+
+func (f *Fold) addLogged(logged arrow.RecordBatch, read *schema.Schema, absent []bool, partition string) error {
+	batch, err := conform.Stored(logged, read)
+	if err == nil {
+		batch, err = f.table.derive(batch, f.columns, partition)
+	}
 	if err != nil {
 		return err
 	}
-	defer source.Close()
-	for block, err := range logfile.Blocks(source, source.Size()) {
-		if err != nil {
-			return err
-		}
-		if feature := unsupportedIn(block, log); feature != "" {
-			return errs.New(errs.ErrUnsupported, "offset %d: %s is not supported; compact the table with Spark first", block.Offset, feature)
-		}
-		if block.Kind == logfile.Delete {
-			err = f.addDeleteBlock(block)
-		} else {
-			err = f.addDataBlock(ctx, block)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func unsupportedIn(block *logfile.Block, log filegroup.File) string {
-	switch {
-	case block.Kind != logfile.AvroData && block.Kind != logfile.ParquetData && block.Kind != logfile.Delete:
-		return "a block of type " + block.Kind.String()
-	case strings.EqualFold(block.Header[logfile.IsPartial], "true"):
-		return "a partial-update block"
-	case block.Header[logfile.CompactedBlockTimes] != "":
-		return "log compaction"
-	case block.Header[logfile.InstantTime] != log.Instant:
-		return "a log that several writes appended to"
-	case strings.Contains(block.Header[logfile.SchemaText], `"name":"_hoodie_operation"`):
-		return "the changelog column _hoodie_operation"
-	default:
-		return ""
-	}
-}
-
-func (f *Fold) addDataBlock(ctx context.Context, block *logfile.Block) error {
-	for batch, err := range block.Rows(f.columns.Names()) {
-		if err == nil {
-			batch, err = conform.Stored(batch, f.columns)
-		}
-		if err == nil {
-			err = f.addRows(batch, false)
-		}
-		if err == nil {
-			err = ctx.Err()
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return f.addRows(batch, f.table.Kinds(logged), absent, false)
 }
 
 func (f *Fold) addDeleteBlock(block *logfile.Block) error {

@@ -56,7 +56,8 @@ func Unchanged(_ int, batch arrow.RecordBatch) (arrow.RecordBatch, error) { retu
 func (t *Table) openAll(ctx context.Context, slices []filegroup.Slice, query Query, threads int, opened *sync.Map) iter.Seq2[*reader, error] {
 	return parallel.Ordered(ctx, threads, func(yield func(parallel.Task[*reader], error) bool) {
 		for _, slice := range slices {
-			open := func(ctx context.Context, emit func(*reader) error) error {
+			// The reader outlives this task, and a file on S3 ends with the context that opened it.
+			open := func(_ context.Context, emit func(*reader) error) error {
 				r, err := t.open(ctx, slice, query, false)
 				if err != nil {
 					return err

@@ -28,8 +28,10 @@ type Query struct {
 type reader struct {
 	table *Table
 	query Query
-	base  *basefile.Reader // nil if there is none, or if it has none of the keys
-	fold  *Fold            // nil if base rows pass as they are
+	// partition is the slice's, from which some columns may have to be derived.
+	partition string
+	base      *basefile.Reader // nil if there is none, or if it has none of the keys
+	fold      *Fold            // nil if base rows pass as they are
 	// read are the columns to decode, and result those to return.
 	read   *schema.Schema
 	result *arrow.Schema
@@ -44,7 +46,7 @@ func (t *Table) open(ctx context.Context, slice filegroup.Slice, query Query, al
 	if query.Filter != nil {
 		names = append(query.Filter.Columns(), names...)
 	}
-	r = &reader{table: t, query: query, read: t.Stored.Select(names...), result: t.Stored.Select(query.Columns...).Arrow()}
+	r = &reader{table: t, query: query, partition: slice.Partition, read: t.Stored.Select(names...), result: t.Stored.Select(query.Columns...).Arrow()}
 	if alwaysFold || len(slice.Logs) > 0 || query.Keys != nil {
 		if r.fold, err = t.FoldLogs(ctx, slice.Logs, names, query.Keys); err != nil {
 			return nil, err
@@ -134,7 +136,9 @@ func (r *reader) readPart(ctx context.Context, part int, emit emitter) error {
 			return err
 		}
 	}
-	if r.query.Filter != nil && !r.query.Filter.MayMatch(r.statsOf(part)) {
+	// A row that is made of several may pass a filter that none of them passes.
+	blends := r.fold != nil && len(r.fold.rows) > 0 && r.fold.blender.active()
+	if r.query.Filter != nil && !blends && !r.query.Filter.MayMatch(r.statsOf(part)) {
 		if !r.logsMatch || len(r.table.Ordering) == 0 {
 			return nil
 		}
@@ -153,6 +157,9 @@ func (r *reader) readPart(ctx context.Context, part int, emit emitter) error {
 
 func (r *reader) statsOf(part int) func(string) expr.Stats {
 	return func(name string) expr.Stats {
+		if r.table.derives(name) {
+			return expr.Stats{}
+		}
 		column, _ := r.read.Field(name)
 		return r.base.Stats(part, column)
 	}
@@ -184,8 +191,11 @@ func (r *reader) partHasKey(ctx context.Context, part int) (bool, error) {
 }
 
 func (r *reader) eachBatch(ctx context.Context, part int, want *schema.Schema, visit emitter) error {
-	for batch, err := range r.base.Read(ctx, part, want) {
+	for batch, err := range r.base.Read(ctx, part, r.table.withSources(want)) {
 		if err == nil {
+			if batch, err = r.table.derive(batch, want, r.partition); err != nil {
+				return r.base.Fail(err)
+			}
 			err = visit(batch)
 		}
 		if err != nil {

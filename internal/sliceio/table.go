@@ -9,7 +9,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/merge"
@@ -30,39 +29,96 @@ type Table struct {
 	Ordering []schema.Field
 	// Visible reports whether the log blocks of an instant count.
 	Visible func(instant string) bool
+
+	unmergeable error
 }
 
 // NewTable refuses a table whose rows could not be merged as Hudi merges them.
 func NewTable(store storage.Storage, properties *config.Table, columns *schema.Schema) (*Table, error) {
-	t := &Table{Store: store, Config: properties, Schema: columns.WithoutMeta(), Stored: columns.WithMeta()}
+	t := &Table{Store: store, Config: properties, Schema: columns.WithoutMeta()}
+	written := len(t.Schema.Fields) > 0 // if not, there is nothing to merge
+	for _, name := range properties.Partition {
+		if written && properties.DropsPartitionColumns && t.Schema.Index(name) < 0 {
+			t.Schema.Fields = append(t.Schema.Fields, schema.Field{Name: name, Type: schema.Type{Kind: schema.String}, Nullable: true})
+		}
+	}
+	if t.Stored = t.Schema.WithMeta(); !written {
+		return t, nil
+	}
 	for _, name := range properties.Ordering {
-		f, ok := t.Stored.Field(name)
-		if len(t.Schema.Fields) == 0 {
-			break // nothing has been written, so there is nothing to merge
-		}
-		if !ok || !f.Type.Scalar() || f.Type.Kind == schema.Bytes || f.Type.Kind == schema.Fixed {
+		f, found := fieldAt(t.Stored, name)
+		switch {
+		case !found:
+			t.unmergeable = errs.New(errs.ErrUnsupported, "table %s: ordering by %q, which is not one of its columns, is not supported", properties.Name, name)
+		case !f.Type.Scalar() || f.Type.Kind == schema.Bytes || f.Type.Kind == schema.Fixed:
 			return nil, errs.New(errs.ErrUnsupported,
-				"table %s: ordering by %q is not supported; it must be a top-level number, text, date or timestamp", properties.Name, name)
+				"table %s: ordering by %q is not supported; it must be a number, text, date or timestamp", properties.Name, name)
+		default:
+			t.Ordering = append(t.Ordering, f)
 		}
-		t.Ordering = append(t.Ordering, f)
+	}
+	for _, f := range t.Schema.Fields {
+		if properties.FillsNulls && f.Default != "" {
+			t.unmergeable = errs.New(errs.ErrUnsupported,
+				"table %s: a partial update mode that ignores the default %s of column %q is not supported", properties.Name, f.Default, f.Name)
+		}
+	}
+	if t.unmergeable != nil && len(t.Ordering) < len(properties.Ordering) {
+		t.Ordering = nil
 	}
 	return t, nil
 }
 
+// CheckMergeable refuses a table whose base files can be read, but not changed by logs or writes.
+func (t *Table) CheckMergeable() error { return t.unmergeable }
+
+// WithSchema returns the table with other columns.
+func (t *Table) WithSchema(columns *schema.Schema) (*Table, error) {
+	changed, err := NewTable(t.Store, t.Config, columns)
+	if err == nil {
+		changed.Visible = t.Visible
+	}
+	return changed, err
+}
+
+// Filling says which of a winning row's values give way to the losing row's.
+func (t *Table) Filling() merge.Filling {
+	return merge.Filling{Nulls: t.Config.FillsNulls, Marker: t.Config.Unavailable, MarksBytes: t.Config.UnavailableBytes}
+}
+
+// Fills reports whether a winning row takes some of its values from the losing one.
+func (t *Table) Fills() bool { return t.Filling() != merge.Filling{} }
+
 // VersionColumns returns the columns that place a stored row among the versions
 // of its key, followed by any others that are named.
 func (t *Table) VersionColumns(others ...string) *schema.Schema {
-	return t.Stored.Select(slices.Concat([]string{schema.RecordKey}, t.Config.Ordering, others)...)
+	return t.withSources(t.Stored.Select(slices.Concat([]string{schema.RecordKey}, roots(t.Config.Ordering), others)...))
 }
 
 // Versions returns the keys and ranks of stored rows that have the VersionColumns.
 func (t *Table) Versions(batch arrow.RecordBatch) (*array.String, merge.Ranker, error) {
-	keys, isText := columns.Named(batch, schema.RecordKey).(*array.String)
-	rank, comparable := merge.Ranks(t.Ordering, columns.AllNamed(batch, t.Config.Ordering))
-	if !isText || keys.NullN() > 0 || !comparable {
-		return nil, nil, errs.New(errs.ErrCorrupt, "a row has no %s or no ordering column", schema.RecordKey)
+	keys, err := t.keysOf(batch)
+	if err != nil {
+		return nil, nil, err
+	}
+	rank, comparable := t.Ranks(t.OrderingOf(batch))
+	if !comparable {
+		return nil, nil, errs.New(errs.ErrCorrupt, "a row has no ordering column")
 	}
 	return keys, rank, nil
+}
+
+// OrderingOf returns an array for each ordering field, or nil if the batch lacks one.
+func (t *Table) OrderingOf(batch arrow.RecordBatch) []arrow.Array {
+	return valuesAt(batch, t.Config.Ordering)
+}
+
+// Ranks is merge.Ranks for this table's ordering values.
+func (t *Table) Ranks(ordering []arrow.Array) (merge.Ranker, bool) {
+	if t.Config.BinlogOrdering && len(ordering) == 1 {
+		return merge.BinlogRanks(ordering[0])
+	}
+	return merge.Ranks(t.Ordering, ordering)
 }
 
 // Deletes removes keys. With Ordering, one array for each ordering field, they
@@ -70,20 +126,4 @@ func (t *Table) Versions(batch arrow.RecordBatch) (*array.String, merge.Ranker, 
 type Deletes struct {
 	Keys     *array.String
 	Ordering []arrow.Array
-}
-
-// Kinds returns what each row of a batch does to its key: a row whose
-// _hoodie_is_deleted column is true is a delete.
-func (t *Table) Kinds(batch arrow.RecordBatch) func(row int) merge.Kind {
-	flags, _ := columns.Named(batch, config.DeletedColumn).(*array.Boolean)
-	deleted := merge.Delete
-	if len(t.Ordering) == 0 {
-		deleted = merge.Erase
-	}
-	return func(row int) merge.Kind {
-		if flags != nil && flags.IsValid(row) && flags.Value(row) {
-			return deleted
-		}
-		return merge.Row
-	}
 }

@@ -69,7 +69,7 @@ func (t *Table) WriteLog(ctx context.Context, w io.Writer, file filegroup.File, 
 	for _, next := range changes.Updates {
 		rows, err := next()
 		if err == nil {
-			err = log.WriteRows(stamper.stamp(rows))
+			err = log.WriteRows(basefile.AsStored(t.Config, stamper.stamp(rows)))
 		}
 		if err == nil {
 			err = ctx.Err()
@@ -157,7 +157,7 @@ func (f *Fold) impose(changes Changes) error {
 	for _, next := range changes.Updates {
 		rows, err := next()
 		if err == nil {
-			err = f.addRows(columns.Project(rows, f.columns.Arrow()), true)
+			err = f.addRows(columns.Project(rows, f.columns.Arrow()), f.table.Kinds(rows), nil, true)
 		}
 		if err != nil {
 			return err

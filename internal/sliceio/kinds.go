@@ -1,0 +1,61 @@
+package sliceio
+
+import (
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/parkalake/parka/internal/columns"
+	"github.com/parkalake/parka/internal/config"
+	"github.com/parkalake/parka/internal/merge"
+	"github.com/parkalake/parka/internal/text"
+)
+
+// operationColumn is the meta column in which Flink says what a changelog row does.
+const operationColumn = "_hoodie_operation"
+
+// kindColumns are those that Kinds looks at.
+func (t *Table) kindColumns() []string {
+	return roots([]string{config.DeletedColumn, t.Config.DeleteField})
+}
+
+// Kinds returns what each row of a batch does to its key. A row is a delete if
+// its _hoodie_is_deleted is true, if it bears the table's delete marker, or if
+// its _hoodie_operation deletes or retracts it.
+func (t *Table) Kinds(batch arrow.RecordBatch) func(row int) merge.Kind {
+	flags, _ := columns.Named(batch, config.DeletedColumn).(*array.Boolean)
+	retracted := holds(columns.Named(batch, operationColumn), "D", "-U")
+	var marked func(int) bool
+	if field := t.Config.DeleteField; field != "" {
+		if values := valuesAt(batch, []string{field}); values != nil {
+			marked = holds(values[0], t.Config.DeleteMarker)
+		}
+	}
+	deleted := merge.Delete
+	if len(t.Ordering) == 0 {
+		deleted = merge.Erase
+	}
+	return func(row int) merge.Kind {
+		if flags != nil && flags.IsValid(row) && flags.Value(row) || marked != nil && marked(row) || retracted != nil && retracted(row) {
+			return deleted
+		}
+		return merge.Row
+	}
+}
+
+// holds returns a test for rows whose value Java prints as one of texts. It is nil for no values.
+func holds(values arrow.Array, texts ...string) func(row int) bool {
+	var printed func(row int) string
+	switch typed := values.(type) {
+	case nil:
+		return nil
+	case *array.Float32:
+		printed = func(row int) string { return string(text.AppendJavaFloat(nil, float64(typed.Value(row)), 32)) }
+	case *array.Float64:
+		printed = func(row int) string { return string(text.AppendJavaFloat(nil, typed.Value(row), 64)) }
+	default:
+		printed = values.ValueStr
+	}
+	return func(row int) bool { return values.IsValid(row) && slices.Contains(texts, printed(row)) }
+}
