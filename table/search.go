@@ -36,7 +36,7 @@ func Float64s[E vector.Element](elements []E) []float64 {
 	return converted
 }
 
-// Search yields the exact nearest rows of the current snapshot in one batch,
+// Search yields the exact nearest rows of one snapshot in one batch,
 // nearest first, with their [DistanceColumn]. A null vector is never a hit.
 func (t *Table) Search(ctx context.Context, search Search) Batches {
 	return t.stream(ctx, search.Query, func(plan *scan.Plan) Batches {

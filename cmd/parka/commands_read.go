@@ -3,5 +3,5 @@ package main
 import "github.com/spf13/cobra"
 
 func (a *app) readCommands() []*cobra.Command {
-	return []*cobra.Command{a.scanCommand(), a.getCommand(), a.searchCommand()}
+	return []*cobra.Command{a.scanCommand(), a.changesCommand(), a.getCommand(), a.searchCommand()}
 }

@@ -16,9 +16,11 @@ func (a *app) scanCommand() *cobra.Command {
 	)
 	command := &cobra.Command{
 		Use:   "scan TABLE",
-		Short: "Print a table's current rows",
+		Short: "Print a table's rows",
 		Example: `  parka scan lake/trips --where "city = 'Oslo' and fare > 20" --columns id,fare
   parka scan lake/trips --count
+  parka scan lake/trips --as-of 2026-01-31T09:00:00Z
+  parka scan lake/trips --since 20260131090000000
   parka scan lake/trips -o snapshot.parquet`,
 		Args: arguments("TABLE"),
 	}
@@ -36,6 +38,7 @@ func (a *app) scanCommand() *cobra.Command {
 		return flags.print(ctx, a, t.Scan(ctx, query))
 	})
 	flags.register(command)
+	flags.registerRange(command)
 	command.Flags().Int64Var(&flags.chosen.Limit, "limit", 0, "print at most `N` rows")
 	command.Flags().BoolVar(&count, "count", false, "print only the number of rows")
 	return command

@@ -128,7 +128,7 @@ func (s *search) rank(ctx context.Context) ([]hit, error) {
 	read := s.read
 	read.Columns = append(slices.Clone(idColumns), s.column.Name)
 	best := nearest{top: s.top}
-	for hits, err := range sliceio.Read(ctx, s.table.Table, s.slices, read, s.threads, s.rankBatch) {
+	for hits, err := range readRows(ctx, s.side, read, s.threads, s.rankBatch) {
 		if err != nil {
 			return nil, err
 		}
@@ -241,7 +241,7 @@ func (s *search) readByID(ctx context.Context, in []filegroup.Slice, read slicei
 	var batches []arrow.RecordBatch
 	places := map[rowID][2]int{}
 	locate := func(slice int, rows arrow.RecordBatch) (located, error) { return located{slice, rows}, nil }
-	for found, err := range sliceio.Read(ctx, s.table.Table, in, read, s.threads, locate) {
+	for found, err := range readRows(ctx, side{s.at, s.table, in}, read, s.threads, locate) {
 		if err != nil {
 			return nil, nil, err
 		}

@@ -28,31 +28,107 @@ type Query struct {
 	Limit         int64
 	Meta          bool
 	ReadOptimized bool
+	AsOf          string
+	Since, Until  string
+}
+
+func (q Query) filters() bool { return q.Where != "" || len(q.Args) > 0 }
+
+func (q Query) check(needsRange bool) error {
+	switch {
+	case q.Limit < 0:
+		return errs.New(errs.ErrInvalid, "the limit is %d; it cannot be negative", q.Limit)
+	case q.AsOf != "" && (q.Since != "" || needsRange):
+		return errs.New(errs.ErrInvalid, "as-of does not go with a range of commits; end the range with until")
+	case q.Since == "" && (q.Until != "" || needsRange):
+		return errs.New(errs.ErrInvalid, "the range has no start; give since an instant, a time or %q", Earliest)
+	default:
+		return nil
+	}
 }
 
 // Plan is a query that has been checked against a snapshot.
 type Plan struct {
-	table      *snapshot.Snapshot
-	slices     []filegroup.Slice
+	side
 	read       sliceio.Query
 	projection *expr.Projection
 	limit      int64
 	threads    int
+
+	// period and touched are nil unless the query is for a range of commits.
+	period  *period
+	touched func(filegroup.ID) bool
 }
 
 // New checks a query and lists the slices that may hold its rows.
 func New(ctx context.Context, table *snapshot.Snapshot, query Query, threads int) (p *Plan, err error) {
-	if query.Limit < 0 {
-		return nil, errs.New(errs.ErrInvalid, "the limit is %d; it cannot be negative", query.Limit)
-	}
-	p = &Plan{table: table, limit: query.Limit, threads: threads}
-	if p.projection, err = expr.Project(paths(table, query), table.Stored); err != nil {
+	if err := query.check(false); err != nil {
 		return nil, err
 	}
+	p = &Plan{side: side{at: table, table: table.Table}, limit: query.Limit, threads: threads}
+	if err := p.travel(ctx, query); err != nil {
+		return nil, err
+	}
+	if err := p.compile(query); err != nil {
+		return nil, err
+	}
+	if p.slices, err = p.at.SlicesFor(ctx, p.read.Filter); err != nil {
+		return nil, err
+	}
+	ruledOut := p.partitionPruner()
+	p.slices = slices.DeleteFunc(p.slices, func(slice filegroup.Slice) bool {
+		return p.touched != nil && !p.touched(slice.ID) || ruledOut(slice)
+	})
+	if p.period != nil {
+		p.period.hideLogCompactions(&p.side)
+	}
+	for i := 0; query.ReadOptimized && i < len(p.slices); i++ {
+		p.slices[i].Logs = nil
+	}
+	return p, nil
+}
+
+// travel moves the plan to the moment that the query names. As in Spark, a read
+// as of a time has the columns of that time, and a range has today's.
+func (p *Plan) travel(ctx context.Context, query Query) (err error) {
+	switch current := p.at; {
+	case query.AsOf != "":
+		if p.at, err = asOf(ctx, current, query.AsOf); err != nil {
+			return err
+		}
+		if p.table = p.at.Table; len(p.table.Schema.Fields) == 0 {
+			p.table, err = p.at.WithSchema(current.Schema) // before the first commit
+		}
+	case query.Since != "":
+		if p.period, err = periodOf(ctx, current, query.Since, query.Until); err != nil {
+			return err
+		}
+		if p.touched, err = p.period.touched(ctx); err != nil {
+			return err
+		}
+		if p.at, err = p.period.end(ctx); err != nil {
+			return err
+		}
+		p.table, err = p.at.WithSchema(current.Schema)
+	}
+	return err
+}
+
+func (p *Plan) compile(query Query) (err error) {
+	table := p.table
+	if p.projection, err = expr.Project(paths(table.Schema, query), table.Stored); err != nil {
+		return err
+	}
 	p.read.Columns = p.projection.Columns()
-	if query.Where != "" || len(query.Args) > 0 {
+	if query.filters() {
 		if p.read.Filter, err = expr.Compile(query.Where, query.Args, table.Stored); err != nil {
-			return nil, err
+			return err
+		}
+	}
+	if p.period != nil {
+		query = p.period.narrow(query)
+		if p.read.Filter, err = expr.Compile(query.Where, query.Args, table.Stored); err != nil {
+			return err
 		}
 	}
 	if query.Keys != nil {
@@ -63,23 +139,16 @@ func New(ctx context.Context, table *snapshot.Snapshot, query Query, threads int
 			}
 		}
 	}
-	if p.slices, err = table.Slices(ctx); err != nil {
-		return nil, err
-	}
-	p.slices = slices.DeleteFunc(p.slices, p.partitionPruner())
-	for i := 0; query.ReadOptimized && i < len(p.slices); i++ {
-		p.slices[i].Logs = nil
-	}
-	return p, nil
+	return nil
 }
 
-func paths(table *snapshot.Snapshot, query Query) []string {
+func paths(table *schema.Schema, query Query) []string {
 	names := query.Columns
 	if len(names) == 0 {
 		names = []string{"*"}
 	}
 	if at := slices.Index(names, "*"); at >= 0 {
-		names = slices.Concat(names[:at], table.Schema.Names(), names[at+1:])
+		names = slices.Concat(names[:at], table.Names(), names[at+1:])
 	}
 	if query.Meta {
 		meta := new(schema.Schema).WithMeta().Names()
@@ -126,24 +195,31 @@ func (p *Plan) OnlyKey(key string) *Plan {
 
 // Batches streams the rows. If there are none it yields one empty batch.
 func (p *Plan) Batches(ctx context.Context) sliceio.Batches {
+	project := func(_ int, batch arrow.RecordBatch) (arrow.RecordBatch, error) { return p.projection.Apply(batch) }
+	return limited(p.limit, p.projection, readRows(ctx, p.side, p.read, p.threads, project))
+}
+
+// limited joins streams of projected rows, up to limit unless that is 0.
+func limited(limit int64, projection *expr.Projection, streams ...sliceio.Batches) sliceio.Batches {
 	return func(yield func(arrow.RecordBatch, error) bool) {
 		var rows int64
-		project := func(_ int, batch arrow.RecordBatch) (arrow.RecordBatch, error) { return p.projection.Apply(batch) }
-		for batch, err := range sliceio.Read(ctx, p.table.Table, p.slices, p.read, p.threads, project) {
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			if p.limit > 0 && rows+batch.NumRows() >= p.limit {
-				yield(batch.NewSlice(0, p.limit-rows), nil)
-				return
-			}
-			if rows += batch.NumRows(); !yield(batch, nil) {
-				return
+		for _, stream := range streams {
+			for batch, err := range stream {
+				switch {
+				case err != nil:
+					yield(nil, err)
+					return
+				case limit > 0 && rows+batch.NumRows() >= limit:
+					yield(batch.NewSlice(0, limit-rows), nil)
+					return
+				case batch.NumRows() > 0 && !yield(batch, nil):
+					return
+				}
+				rows += batch.NumRows()
 			}
 		}
 		if rows == 0 {
-			yield(columns.Empty(p.projection.Schema().Arrow()), nil)
+			yield(columns.Empty(projection.Schema().Arrow()), nil)
 		}
 	}
 }
@@ -153,7 +229,7 @@ func (p *Plan) Count(ctx context.Context) (count int64, err error) {
 	read := p.read
 	read.Columns = nil
 	size := func(_ int, batch arrow.RecordBatch) (int64, error) { return batch.NumRows(), nil }
-	for rows, err := range sliceio.Read(ctx, p.table.Table, p.slices, read, p.threads, size) {
+	for rows, err := range readRows(ctx, p.side, read, p.threads, size) {
 		if err != nil {
 			return 0, err
 		}
