@@ -11,7 +11,8 @@
 // A few features that Hudi never writes are refused by name, and only when a read
 // touches them: packed structs, Arrow's dictionary and null types, and fixed-size
 // lists with null, boolean or nested elements. Lance has no checksums, so damage
-// is noticed only where it breaks the structure of a file.
+// to another program's file is noticed only where it breaks the structure. A
+// [Writer] adds checksums in a buffer of its own, and every read verifies them.
 //
 // # Writing
 //

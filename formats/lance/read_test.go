@@ -97,7 +97,8 @@ func embeddings(rows, dimension, nullEvery int) (*schema.Schema, arrow.RecordBat
 
 func TestOneRowFetchesFewBytes(t *testing.T) {
 	s, batch := embeddings(50_000, 64, 7)
-	const vector, chunk = 64 * 4, 16 << 10
+	// Checksums widen each read to whole blocks of 4 KiB, and add a thousandth to the metadata.
+	const vector, chunk, widening = 64 * 4, 16 << 10, 2 * 4 << 10
 	for version, most := range map[string]map[string]int64{
 		"2.0": {"key": 2*8 + 12, "embedding": vector + 1},
 		"2.1": {"key": chunk + 200, "embedding": vector + 1},
@@ -105,13 +106,13 @@ func TestOneRowFetchesFewBytes(t *testing.T) {
 		data := must(encode(s, lance.WriterOptions{Version: version}, batch))
 		source := &countingReader{ReaderAt: bytes.NewReader(data)}
 		f := must(lance.Open(source, int64(len(data))))
-		if fetched := source.bytes.Swap(0); fetched > 8<<10 {
+		if fetched := source.bytes.Swap(0); fetched > int64(8<<10+len(data)/1024) {
 			t.Errorf("%s: opening fetched %d bytes", version, fetched)
 		}
 		for name, most := range most {
 			must(readRows(t, f, 33_333, 1, []string{name}))
-			if fetched := source.bytes.Swap(0); fetched > most {
-				t.Errorf("%s: one %s fetched %d bytes, want at most %d", version, name, fetched, most)
+			if fetched := source.bytes.Swap(0); fetched > most+widening {
+				t.Errorf("%s: one %s fetched %d bytes, want at most %d", version, name, fetched, most+widening)
 			}
 		}
 	}

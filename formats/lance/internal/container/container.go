@@ -1,7 +1,7 @@
 // Package container reads and writes what all versions of a Lance file share:
 // the footer, the schema, and each column's list of pages.
 //
-//	page buffers | descriptor | column metadata | column table | global table | footer
+//	page buffers | seal | descriptor | column metadata | column table | global table | footer
 //
 // It knows nothing of how a page encodes its values.
 package container

@@ -32,7 +32,7 @@ func (in *Input) Fill(into []byte, buffer Extent, offset int) error {
 	if err != nil {
 		return err
 	}
-	return in.readAt(into, part.Position)
+	return in.readPages(into, part.Position)
 }
 
 // View returns part of a buffer in memory that the next View reuses.
@@ -48,7 +48,7 @@ func (in *Input) View(buffer Extent, offset, size int) ([]byte, error) {
 		in.scratch = make([]byte, size, size+size/8)
 	}
 	view := in.scratch[:size:size]
-	return view, in.readAt(view, part.Position)
+	return view, in.readPages(view, part.Position)
 }
 
 // Load returns a whole buffer, to be held while its page is open.
@@ -57,7 +57,7 @@ func (in *Input) Load(buffer Extent) ([]byte, error) {
 		return nil, err
 	}
 	data := make([]byte, buffer.Size)
-	return data, in.readAt(data, buffer.Position)
+	return data, in.readPages(data, buffer.Position)
 }
 
 func (f *File) readAt(into []byte, position int64) error {

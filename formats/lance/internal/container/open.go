@@ -14,6 +14,9 @@ type File struct {
 	source  io.ReaderAt
 	size    int64
 	columns []func() (*Column, error)
+	// sums guard the bytes before pagesEnd, which is 0 in a file without a seal.
+	sums     []byte
+	pagesEnd int64
 }
 
 // tailSize covers the column metadata of most files, which saves a read.
@@ -44,6 +47,11 @@ func Open(source io.ReaderAt, size int64) (*File, error) {
 	}
 	if len(globals) == 0 {
 		return nil, wire.Corrupt("it has no schema")
+	}
+	if len(globals) > 1 {
+		if err := f.unseal(end, globals[1]); err != nil {
+			return nil, err
+		}
 	}
 	if err := f.readDescriptor(end, globals[0]); err != nil {
 		return nil, err

@@ -17,6 +17,7 @@ type Output struct {
 	sink     *bufio.Writer
 	position uint64
 	columns  []wire.Built
+	sums     chunkSums
 	err      error
 }
 
@@ -52,23 +53,29 @@ func (o *Output) Err() error { return o.err }
 // Finish writes everything that follows the pages.
 func (o *Output) Finish(rows int, fields []Field, metadata map[string]string) error {
 	o.align()
-	globalTable := o.writeListed(nil, wire.Arm(1, buildSchema(fields, metadata)).Int(2, rows))
 	le := binary.LittleEndian
-	footer := le.AppendUint64(nil, o.position)
+	sealBytes := uint64(sealSize(int64(o.position)))
+	end := ending{start: o.position + sealBytes}
+	end.bytes = append(end.bytes, padding[:-end.start%alignment]...)
+	globalTable := end.addListed(nil, wire.Arm(1, buildSchema(fields, metadata)).Int(2, rows))
+	globalTable = le.AppendUint64(le.AppendUint64(globalTable, o.position), sealBytes)
+	footer := le.AppendUint64(nil, end.position())
 	var columnTable []byte
 	for _, column := range o.columns {
-		columnTable = o.writeListed(columnTable, column)
+		columnTable = end.addListed(columnTable, column)
 	}
 	for _, table := range [][]byte{columnTable, globalTable} {
-		footer = le.AppendUint64(footer, o.position)
-		o.write(table)
+		footer = le.AppendUint64(footer, end.position())
+		end.bytes = append(end.bytes, table...)
 	}
-	footer = le.AppendUint32(le.AppendUint32(footer, 1), uint32(len(o.columns)))
+	footer = le.AppendUint32(le.AppendUint32(footer, uint32(len(globalTable)/tableEntrySize)), uint32(len(o.columns)))
 	major, minor := uint16(2), uint16(o.Version)
 	if o.Version == V20 {
 		major, minor = 0, 3 // some releases of Lance panic on the pair 2, 0
 	}
-	o.write(append(le.AppendUint16(le.AppendUint16(footer, major), minor), magic...))
+	end.bytes = append(append(end.bytes, le.AppendUint16(le.AppendUint16(footer, major), minor)...), magic...)
+	o.write(o.sums.seal(end.bytes))
+	o.write(end.bytes)
 	if o.err == nil {
 		o.err = o.sink.Flush()
 	}
@@ -97,10 +104,18 @@ func buildMap(metadata map[string]string) (entries []wire.Built) {
 	return entries
 }
 
-// writeListed writes data and appends its place to an offset table.
-func (o *Output) writeListed(table, data []byte) []byte {
-	table = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(table, o.position), uint64(len(data)))
-	o.write(data)
+// ending is what follows the seal, which must be whole before the seal is written.
+type ending struct {
+	start uint64
+	bytes []byte
+}
+
+func (e *ending) position() uint64 { return e.start + uint64(len(e.bytes)) }
+
+// addListed adds data, and appends its place to an offset table.
+func (e *ending) addListed(table, data []byte) []byte {
+	table = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(table, e.position()), uint64(len(data)))
+	e.bytes = append(e.bytes, data...)
 	return table
 }
 
@@ -112,5 +127,6 @@ func (o *Output) write(data []byte) {
 	if o.err == nil {
 		_, o.err = o.sink.Write(data)
 	}
+	o.sums.add(data)
 	o.position += uint64(len(data))
 }
