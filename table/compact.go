@@ -1,10 +1,16 @@
 package table
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"strings"
 
+	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/table/internal/commit"
 	"github.com/parkalake/parka/table/internal/compact"
+	"github.com/parkalake/parka/table/internal/snapshot"
 )
 
 // CompactOptions narrow a compaction. The zero value compacts everything.
@@ -15,6 +21,35 @@ type CompactOptions struct {
 	PendingOnly bool
 	// DryRun counts the file groups and changes nothing.
 	DryRun bool
+	// Only, unless nil, narrows the new plan. Pending plans are finished whole.
+	Only *Scope
+}
+
+// Scope is part of a table.
+type Scope struct {
+	// Partitions, unless empty, names partitions or the folders above them, as in
+	// "city=Oslo" or just "Oslo".
+	Partitions []string
+	// MaxBytes, unless 0, bounds the files that are read. The file groups whose logs
+	// weigh the most for their size come first, and one is taken even if none fits.
+	MaxBytes int64
+}
+
+// inPartitions returns nil, which picks every slice, if no partition is named.
+func inPartitions(names []string) func(filegroup.Slice) bool {
+	if len(names) == 0 {
+		return nil
+	}
+	return func(slice filegroup.Slice) bool {
+		folders := strings.Split(slice.Partition, "/")
+		return slices.ContainsFunc(names, func(name string) bool {
+			wanted := strings.Split(strings.Trim(name, "/"), "/")
+			return len(wanted) <= len(folders) && slices.EqualFunc(wanted, folders[:len(wanted)], func(want, folder string) bool {
+				_, value, named := strings.Cut(folder, "=")
+				return want == folder || named && want == value
+			})
+		})
+	}
 }
 
 // Compaction is what a compaction did.
@@ -23,6 +58,10 @@ type Compaction struct {
 	Instant string
 	// FileGroups counts the groups in all the plans.
 	FileGroups int
+}
+
+func (c *Compaction) add(more compact.Result) {
+	c.Instant, c.FileGroups = cmp.Or(more.Instant, c.Instant), c.FileGroups+more.FileGroups
 }
 
 // Compact finishes the compaction plans that wait or were abandoned, and then
@@ -36,16 +75,57 @@ func (t *Table) Compact(ctx context.Context, options CompactOptions) (Compaction
 		return Compaction{}, err
 	}
 	defer leave()
-	var result compact.Result
-	switch {
-	case options.PlanOnly && options.PendingOnly:
-		err = errs.New(ErrInvalid, "a compaction cannot both only plan and only finish plans; choose one")
-	case options.DryRun:
-		result, err = compact.Preview(ctx, t.env, !options.PlanOnly, !options.PendingOnly)
-	case options.PlanOnly:
-		result, err = compact.Schedule(ctx, t.env)
-	default:
-		result, err = compact.Run(ctx, t.env, !options.PendingOnly)
+	wanted, err := options.internal()
+	if err != nil {
+		return Compaction{}, err
 	}
-	return Compaction(result), err
+	current, err := t.env.Snapshot(ctx)
+	if err != nil {
+		return Compaction{}, err
+	}
+	t.warnOfNoMatch(ctx, current, wanted.Pick)
+	if options.DryRun {
+		result, err := compact.Preview(ctx, current, wanted)
+		return Compaction(result), err
+	}
+	var total Compaction
+	err = commit.Retry(ctx, t.env, t.persistently(ctx, func() error {
+		result, err := compact.Run(ctx, t.env, wanted)
+		total.add(result)
+		return err
+	}))
+	if refusal := compact.CheckNoLogCompaction(current); err == nil && total.FileGroups == 0 {
+		err = refusal
+	} else if refusal != nil {
+		t.env.Log.Warn(refusal.Error())
+	}
+	return total, err
+}
+
+func (o CompactOptions) internal() (compact.Options, error) {
+	wanted := compact.Options{PlanOnly: o.PlanOnly, PendingOnly: o.PendingOnly}
+	if o.Only != nil {
+		wanted.Pick, wanted.MaxBytes = inPartitions(o.Only.Partitions), o.Only.MaxBytes
+	}
+	switch {
+	case o.PlanOnly && o.PendingOnly:
+		return wanted, errs.New(ErrInvalid, "a compaction cannot both only plan and only finish plans; choose one")
+	case o.PendingOnly && (wanted.Pick != nil || wanted.MaxBytes != 0):
+		return wanted, errs.New(ErrInvalid, "a pending plan is finished whole; leave out the partitions and the limit on bytes")
+	case wanted.MaxBytes < 0:
+		return wanted, errs.New(ErrInvalid, "a compaction cannot be limited to %d bytes", wanted.MaxBytes)
+	default:
+		return wanted, nil
+	}
+}
+
+// warnOfNoMatch tells a misspelled partition from one that needs no work. The
+// work itself reports a table that cannot be listed.
+func (t *Table) warnOfNoMatch(ctx context.Context, current *snapshot.Snapshot, pick func(filegroup.Slice) bool) {
+	if pick == nil {
+		return
+	}
+	if all, err := current.Slices(ctx); err == nil && len(all) > 0 && !slices.ContainsFunc(all, pick) {
+		t.env.Log.Warn("the table has none of those partitions", "example", all[0].Partition)
+	}
 }

@@ -3,18 +3,33 @@
 package compact
 
 import (
-	"cmp"
 	"context"
-	"io"
 	"slices"
 
 	"github.com/parkalake/parka/filegroup"
-	"github.com/parkalake/parka/internal/parallel"
-	"github.com/parkalake/parka/internal/sliceio"
+	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/timelinewrite"
 	"github.com/parkalake/parka/table/internal/commit"
+	"github.com/parkalake/parka/table/internal/snapshot"
 	"github.com/parkalake/parka/timeline"
 )
+
+// Options say what to compact. The zero value finishes the pending plans and then
+// compacts every slice that has logs.
+type Options struct {
+	// Pick, unless nil, narrows a new plan.
+	Pick func(filegroup.Slice) bool
+	// MaxBytes, unless 0, bounds the files that a new plan reads. It has one slice at least.
+	MaxBytes int64
+	// Finish, unless nil, picks the pending plans to execute.
+	Finish func(timeline.Instant) bool
+	// PendingOnly makes no plan, and PlanOnly executes none.
+	PendingOnly, PlanOnly bool
+}
+
+func (o Options) finishes(pending timeline.Instant) bool {
+	return pending.Action == timeline.Compaction && !o.PlanOnly && (o.Finish == nil || o.Finish(pending))
+}
 
 // Result is what was compacted or planned.
 type Result struct {
@@ -23,134 +38,123 @@ type Result struct {
 	FileGroups int
 }
 
-// Schedule publishes a plan for every slice that has logs and is in no other plan.
-func Schedule(ctx context.Context, env *commit.Env) (result Result, err error) {
-	err = env.Begin(ctx, func(hold *commit.Hold) error {
-		instant, plan, err := publishPlan(ctx, hold)
-		if plan != nil {
-			result = Result{Instant: instant.Time, FileGroups: len(plan.Operations)}
-		}
-		return err
-	})
-	return result, err
-}
-
-// publishPlan returns a nil plan if there is nothing to compact.
-func publishPlan(ctx context.Context, hold *commit.Hold) (timeline.Instant, *timeline.CompactionPlan, error) {
-	plan, err := newPlan(ctx, hold.Snapshot)
-	if plan == nil {
-		return timeline.Instant{}, nil, err
-	}
-	content, err := timelinewrite.EncodeCompactionPlan(plan)
-	if err != nil {
-		return timeline.Instant{}, nil, err
-	}
-	instant, err := hold.Plan(ctx, timeline.Compaction, content)
-	return instant, plan, err
-}
-
-// Preview counts the file groups that are in pending plans, or need a new one, or
-// both. It changes nothing.
-func Preview(ctx context.Context, env *commit.Env, inPending, inNew bool) (Result, error) {
-	table, err := env.Snapshot(ctx)
-	if err != nil {
-		return Result{}, err
-	}
+// Preview counts the file groups that Run would compact, and changes nothing.
+func Preview(ctx context.Context, table *snapshot.Snapshot, options Options) (Result, error) {
 	current, err := table.Slices(ctx)
 	var result Result
 	for _, slice := range current {
-		pending := slice.Planned != nil && slice.Planned.Action == timeline.Compaction
-		if inNew && needsPlan(slice) || inPending && pending {
+		if slice.Planned != nil && options.finishes(*slice.Planned) {
 			result.FileGroups++
 		}
+	}
+	if !options.PendingOnly {
+		result.FileGroups += len(choose(current, options))
 	}
 	return result, err
 }
 
-// Run finishes the plans that wait or were abandoned, oldest first. With planMore
-// it then compacts every slice that still has logs.
-func Run(ctx context.Context, env *commit.Env, planMore bool) (Result, error) {
-	var result Result
-	for planned := false; !planned; {
-		var (
-			tx   *commit.Tx
-			plan *timeline.CompactionPlan
-		)
-		err := env.Begin(ctx, func(hold *commit.Hold) (err error) {
-			if tx, plan, err = startPending(ctx, env, hold); tx == nil && err == nil && planMore {
-				planned = true
-				tx, plan, err = startNew(ctx, hold)
-			}
-			return err
-		})
-		if err == nil && tx != nil {
-			err = execute(ctx, tx, plan, env.Threads)
+// Run finishes the plans that wait or were abandoned, oldest first, and then one
+// of its own. After commit.ErrLost it can be run again.
+func Run(ctx context.Context, env *commit.Env, options Options) (result Result, err error) {
+	for {
+		var next step
+		err := env.Begin(ctx, func(hold *commit.Hold) error { return next.start(ctx, env, hold, options) })
+		if err == nil && next.tx != nil {
+			err = execute(ctx, next.tx, next.plan, env.Threads)
 		}
-		if err != nil || tx == nil {
+		if err != nil {
 			return result, err
 		}
-		result = Result{Instant: tx.Instant.Time, FileGroups: result.FileGroups + len(plan.Operations)}
+		if next.plan != nil {
+			result = Result{Instant: next.instant, FileGroups: result.FileGroups + len(next.plan.Operations)}
+		}
+		if !next.resumed {
+			return result, nil
+		}
 	}
-	return result, nil
 }
 
-func startPending(ctx context.Context, env *commit.Env, hold *commit.Hold) (*commit.Tx, *timeline.CompactionPlan, error) {
+// step is one plan. It has no tx if it is only to be published.
+type step struct {
+	instant string
+	plan    *timeline.CompactionPlan
+	tx      *commit.Tx
+	resumed bool
+}
+
+func (s *step) start(ctx context.Context, env *commit.Env, hold *commit.Hold, options Options) error {
+	if err := s.resume(ctx, env, hold, options); s.resumed || err != nil || options.PendingOnly {
+		return err
+	}
+	current, err := hold.Slices(ctx)
+	chosen := choose(current, options)
+	if err != nil || len(chosen) == 0 {
+		return err
+	}
+	if err := checkNoWritePending(ctx, hold.Snapshot); err != nil {
+		return err
+	}
+	plan := planOf(chosen)
+	content, err := timelinewrite.EncodeCompactionPlan(plan)
+	if err != nil {
+		return err
+	}
+	instant, err := hold.Plan(ctx, timeline.Compaction, content)
+	if s.instant, s.plan = instant.Time, plan; err != nil || options.PlanOnly {
+		return err
+	}
+	if s.tx, err = hold.Resume(ctx, instant); s.tx == nil && err == nil {
+		return commit.Lost("another process has taken compaction %s over", instant.Time)
+	}
+	return err
+}
+
+func (s *step) resume(ctx context.Context, env *commit.Env, hold *commit.Hold, options Options) error {
 	for _, pending := range hold.Timeline.Pending() {
-		if pending.Action != timeline.Compaction {
+		if !options.finishes(pending) {
 			continue
 		}
 		plan, err := hold.Timeline.CompactionPlan(ctx, pending.Time)
 		if err != nil {
-			return nil, nil, err
+			return err
 		}
-		if tx, err := hold.Resume(ctx, pending); tx != nil || err != nil {
-			return tx, plan, err
+		if s.tx, err = hold.Resume(ctx, pending); err != nil {
+			return err
+		}
+		if s.tx != nil {
+			s.instant, s.plan, s.resumed = pending.Time, plan, true
+			return nil
 		}
 		env.Log.Info("another process is running a compaction; its file groups are left to it", "instant", pending.Time)
 	}
-	return nil, nil, nil
+	return nil
 }
 
-func startNew(ctx context.Context, hold *commit.Hold) (*commit.Tx, *timeline.CompactionPlan, error) {
-	instant, plan, err := publishPlan(ctx, hold)
-	if plan == nil || err != nil {
-		return nil, nil, err
+// checkNoWritePending guards version 6, where a write's logs are named for the
+// slice that it began on. A plan made meanwhile would leave them behind.
+func checkNoWritePending(ctx context.Context, table *snapshot.Snapshot) error {
+	if table.Config.Version != 6 {
+		return nil
 	}
-	tx, err := hold.Resume(ctx, instant)
-	return tx, plan, err
+	for _, pending := range table.Timeline.Pending() {
+		planned, err := table.Timeline.PlannedFileIDs(ctx, pending)
+		if err != nil {
+			return err
+		}
+		if pending.Action.WritesData() && pending.Action != timeline.Compaction && len(planned) == 0 {
+			return commit.Lost("write %s is pending, and in table version 6 no compaction may be planned beside one", pending.Time)
+		}
+	}
+	return nil
 }
 
-func execute(ctx context.Context, tx *commit.Tx, plan *timeline.CompactionPlan, threads int) error {
-	defer tx.Abort(ctx)
-	tasks, err := tasksOf(ctx, tx, plan)
-	if err != nil {
-		return err
+// CheckNoLogCompaction names a pending log compaction, whose file groups no compaction may take.
+func CheckNoLogCompaction(table *snapshot.Snapshot) error {
+	pending := table.Timeline.Pending()
+	at := slices.IndexFunc(pending, func(i timeline.Instant) bool { return i.Action == timeline.LogCompaction })
+	if at < 0 {
+		return nil
 	}
-	slices.SortStableFunc(tasks, func(a, b task) int { return cmp.Compare(b.megabytes, a.megabytes) })
-	outputs := make([]commit.Output, len(tasks))
-	for i, task := range tasks {
-		outputs[i] = tx.BaseFile(task.Slice)
-	}
-	if err := tx.Announce(ctx, outputs); err != nil {
-		return err
-	}
-	stats := make([]timeline.WriteStat, len(tasks))
-	err = parallel.Each(ctx, threads, len(tasks), func(ctx context.Context, i int) (err error) {
-		stats[i], err = compactSlice(ctx, tx, tasks[i].Slice, outputs[i], parallel.Share(threads, len(tasks)))
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return tx.Commit(ctx, commit.Result{Operation: "COMPACT", Stats: stats})
-}
-
-func compactSlice(ctx context.Context, tx *commit.Tx, slice filegroup.Slice, output commit.Output, threads int) (timeline.WriteStat, error) {
-	var written sliceio.Written
-	stat, err := tx.Write(ctx, output, func(out io.Writer) (err error) {
-		written, err = tx.WriteBase(ctx, out, output.File, slice, sliceio.Changes{}, threads)
-		return err
-	})
-	stat.Writes, stat.Inserts, stat.Updates, stat.Deletes = written.Rows, written.Added, written.Replaced, written.Removed
-	return stat, err
+	return errs.New(errs.ErrUnsupported, "executing log compaction %s is not supported, and its file groups wait for it; finish it with the engine that planned it",
+		pending[at].Time)
 }

@@ -1,57 +1,76 @@
 package compact
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
 
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/timelinewrite"
 	"github.com/parkalake/parka/table/internal/commit"
-	"github.com/parkalake/parka/table/internal/snapshot"
 	"github.com/parkalake/parka/timeline"
 )
 
 const totalIO = "TOTAL_IO_MB"
 
-func needsPlan(slice filegroup.Slice) bool { return len(slice.Logs) > 0 && slice.Planned == nil }
+// logOverhead is what opening a log costs a read, in bytes read.
+const logOverhead = 32 << 10
 
-// newPlan returns nil if there is nothing to compact.
-func newPlan(ctx context.Context, table *snapshot.Snapshot) (*timeline.CompactionPlan, error) {
-	current, err := table.Slices(ctx)
-	if err != nil {
-		return nil, err
+// Weigh returns the bytes of a slice, and what its logs add to each read of it.
+func Weigh(slice filegroup.Slice) (size, burden int64) {
+	for _, log := range slice.Logs {
+		size, burden = size+log.Size, burden+log.Size+logOverhead
 	}
-	var plan timeline.CompactionPlan
-	for _, slice := range current {
-		if needsPlan(slice) {
-			plan.Operations = append(plan.Operations, operationFor(slice))
-		}
+	if slice.Base != nil {
+		size += slice.Base.Size
 	}
-	if len(plan.Operations) == 0 {
-		return nil, nil
-	}
-	return &plan, nil
+	return size, burden
 }
 
-func operationFor(slice filegroup.Slice) timeline.CompactionOperation {
-	operation := timeline.CompactionOperation{Partition: slice.Partition, FileID: slice.FileID, BaseInstant: slice.Logs[0].Instant}
-	var baseBytes, logBytes float64
-	if slice.Base != nil {
-		operation.BaseInstant, operation.BaseFile, baseBytes = slice.Base.Instant, slice.Base.Name(), float64(slice.Base.Size)
+// choose returns the slices for a new plan. Under a budget it takes first those
+// that relieve reads the most for the bytes that they cost.
+func choose(current []filegroup.Slice, options Options) []filegroup.Slice {
+	chosen := slices.DeleteFunc(slices.Clone(current), func(s filegroup.Slice) bool {
+		return len(s.Logs) == 0 || s.Planned != nil || options.Pick != nil && !options.Pick(s)
+	})
+	if options.MaxBytes == 0 {
+		return chosen
 	}
-	for _, log := range slice.Logs {
-		operation.LogFiles, logBytes = append(operation.LogFiles, log.Name()), logBytes+float64(log.Size)
+	benefit := func(slice filegroup.Slice) float64 {
+		size, burden := Weigh(slice)
+		return float64(burden) / float64(size+int64(len(slice.Logs)+1)*logOverhead)
 	}
-	const megabyte = 1 << 20
-	operation.Metrics = map[string]float64{
-		"TOTAL_LOG_FILES":      float64(len(slice.Logs)),
-		"TOTAL_LOG_FILES_SIZE": logBytes, // Spark cannot execute a plan without this one
-		"TOTAL_IO_READ_MB":     (baseBytes + logBytes) / megabyte,
-		"TOTAL_IO_WRITE_MB":    baseBytes / megabyte,
-		totalIO:                (2*baseBytes + logBytes) / megabyte,
+	slices.SortStableFunc(chosen, func(a, b filegroup.Slice) int { return cmp.Compare(benefit(b), benefit(a)) })
+	var within []filegroup.Slice
+	left := options.MaxBytes
+	for _, slice := range chosen {
+		if size, _ := Weigh(slice); size <= left {
+			within, left = append(within, slice), left-size
+		}
 	}
-	return operation
+	if len(within) == 0 {
+		return chosen[:min(1, len(chosen))]
+	}
+	return within
+}
+
+func planOf(chosen []filegroup.Slice) *timeline.CompactionPlan {
+	plan := new(timeline.CompactionPlan)
+	for _, slice := range chosen {
+		operation := timeline.CompactionOperation{
+			Partition: slice.Partition, FileID: slice.FileID, BaseInstant: slice.Files()[0].Instant, Metrics: timelinewrite.SliceMetrics(slice),
+		}
+		if slice.Base != nil {
+			operation.BaseFile = slice.Base.Name()
+		}
+		for _, log := range slice.Logs {
+			operation.LogFiles = append(operation.LogFiles, log.Name())
+		}
+		plan.Operations = append(plan.Operations, operation)
+	}
+	return plan
 }
 
 // task is one operation of a plan.
@@ -71,6 +90,9 @@ func tasksOf(ctx context.Context, tx *commit.Tx, plan *timeline.CompactionPlan) 
 	for _, slice := range current {
 		if slice.Base == nil || slice.Base.Instant < tx.Instant.Time {
 			slice.Logs = slices.DeleteFunc(slice.Logs, func(log filegroup.File) bool {
+				if tx.Config.Version == 6 { // a later write has named its log for the plan
+					return log.Instant >= tx.Instant.Time
+				}
 				write, _ := tx.Timeline.Find(log.Instant) // an archived one is older than any plan
 				return write.CompletionTime > tx.Instant.Time
 			})
