@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/inspect"
 	"github.com/parkalake/parka/table"
 )
@@ -16,7 +17,7 @@ import (
 func (a *app) describeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "describe TABLE",
-		Short:   "Print a table's schema, settings and size",
+		Short:   "Print a table's schema, settings, size and health",
 		Example: `  parka describe lake/trips`,
 		Args:    arguments("TABLE"),
 		RunE: a.onTable(func(ctx context.Context, t *table.Table, _ []string) error {
@@ -43,6 +44,10 @@ type description struct {
 	PartitionBy  []string         `json:"partition_by"`
 	Index        *string          `json:"index"`
 	ReadOnly     *string          `json:"read_only"`
+	// Adopted is how Parka shares a table that another engine made.
+	Adopted            *string  `json:"adopted"`
+	Maintain           bool     `json:"maintain"`
+	MetadataPartitions []string `json:"metadata_partitions"`
 
 	Columns    []inspect.Column  `json:"columns"`
 	Schema     json.RawMessage   `json:"schema"`
@@ -56,21 +61,26 @@ type description struct {
 	Commits         int     `json:"commits"`
 	LastCommit      *string `json:"last_commit"`
 	PendingInstants int     `json:"pending_instants"`
+
+	Health []finding `json:"health"`
 }
 
 func describe(ctx context.Context, t *table.Table) (*description, error) {
 	about, aboutErr := t.Describe(ctx)
 	line, lineErr := t.Timeline(ctx)
 	groups, groupsErr := fileGroups(ctx, t)
-	if err := cmp.Or(aboutErr, lineErr, groupsErr); err != nil {
+	health, healthErr := t.Health(ctx)
+	if err := cmp.Or(aboutErr, lineErr, groupsErr, healthErr); err != nil {
 		return nil, err
 	}
 	d := &description{
 		Name: about.Name, Location: about.Location, Type: about.Type, TableVersion: about.Version, BaseFormat: about.BaseFormat,
 		Key: append([]string{}, about.Key...), Ordering: append([]string{}, about.Ordering...), PartitionBy: append([]string{}, about.PartitionBy...),
 		Index: orNull(string(about.Index)), Columns: inspect.ColumnsOf(about.Schema), Schema: json.RawMessage(about.Schema.Avro()),
-		Properties: about.Properties, FileGroups: len(groups), PendingInstants: len(line.Pending()),
+		Properties: about.Properties, FileGroups: len(groups), PendingInstants: len(line.Pending()), Health: findingsOf(health),
 	}
+	settings := (&config.Table{Properties: about.Properties}).With(nil)
+	d.Adopted, d.Maintain, d.MetadataPartitions = orNull(settings.Adopted), settings.Maintain, append([]string{}, settings.MetadataPartitions...)
 	if about.ReadOnly != nil {
 		d.ReadOnly = orNull(about.ReadOnly.Error())
 	}
@@ -111,9 +121,34 @@ func (d *description) sheet() *sheet {
 		timeline += fmt.Sprintf("; %d pending", d.PendingInstants)
 	}
 	s.add("Timeline", timeline)
-	if d.ReadOnly != nil {
-		s.add("Read-only", *d.ReadOnly)
-	}
+	d.addManners(s)
 	s.addColumns(d.Columns)
 	return s
+}
+
+// addManners says how the table is written and kept.
+func (d *description) addManners(s *sheet) {
+	if d.Index != nil {
+		s.add("Index", *d.Index)
+	}
+	if len(d.MetadataPartitions) > 0 {
+		s.add("Metadata table", strings.Join(d.MetadataPartitions, ", "))
+	}
+	if d.Adopted != nil {
+		s.add("Adopted", *d.Adopted)
+	}
+	if d.ReadOnly != nil {
+		s.add("Read-only", *d.ReadOnly)
+	} else {
+		s.add("Upkeep", map[bool]string{true: "automatic", false: "only when asked"}[d.Maintain])
+	}
+	if len(d.Health) == 0 {
+		s.add("Health", "good")
+	}
+	for _, f := range d.Health {
+		if f.Command != "" && d.ReadOnly == nil {
+			f.Message += "; run: " + f.Command
+		}
+		s.add("Health", f.Message)
+	}
 }

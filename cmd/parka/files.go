@@ -3,9 +3,11 @@ package main
 import (
 	"context"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/table"
 )
 
@@ -52,10 +54,10 @@ func fileGroups(ctx context.Context, t *table.Table) ([]fileGroup, error) {
 	for i, slice := range slices {
 		group := fileGroup{Partition: slice.Partition, FileID: slice.FileID, LogFiles: []string{}}
 		if slice.Base != nil {
-			group.BaseFile, group.BaseBytes = orNull(filepath.Join(about.Location, slice.Base.Path())), slice.Base.Size
+			group.BaseFile, group.BaseBytes = orNull(locate(about.Location, *slice.Base)), slice.Base.Size
 		}
 		for _, log := range slice.Logs {
-			group.LogFiles, group.LogBytes = append(group.LogFiles, filepath.Join(about.Location, log.Path())), group.LogBytes+log.Size
+			group.LogFiles, group.LogBytes = append(group.LogFiles, locate(about.Location, log)), group.LogBytes+log.Size
 		}
 		if slice.Planned != nil {
 			group.Planned = &slice.Planned.Time
@@ -63,6 +65,14 @@ func fileGroups(ctx context.Context, t *table.Table) ([]fileGroup, error) {
 		groups[i] = group
 	}
 	return groups, err
+}
+
+// locate keeps the two slashes of a URL, which joining paths would not.
+func locate(root string, file filegroup.File) string {
+	if strings.Contains(root, "://") {
+		return strings.TrimSuffix(root, "/") + "/" + file.Path()
+	}
+	return filepath.Join(root, file.Path())
 }
 
 // briefGroup fits a terminal, which full paths do not.

@@ -10,14 +10,17 @@ import (
 )
 
 func (a *app) timelineCommand() *cobra.Command {
-	var flags rowFlags
+	var (
+		flags   rowFlags
+		history bool
+	)
 	command := &cobra.Command{
 		Use:     "timeline TABLE",
 		Short:   "List a table's active instants, oldest first",
 		Example: `  parka timeline lake/trips`,
 		Args:    arguments("TABLE"),
 		RunE: a.onTable(func(ctx context.Context, t *table.Table, _ []string) error {
-			rows, err := instants(ctx, t)
+			rows, err := instants(ctx, t, history)
 			if err != nil {
 				return err
 			}
@@ -25,6 +28,7 @@ func (a *app) timelineCommand() *cobra.Command {
 		}),
 	}
 	flags.register(command)
+	command.Flags().BoolVar(&history, "history", false, "list the archived instants too")
 	return command
 }
 
@@ -37,8 +41,11 @@ type instantRow struct {
 	CompletionTime             *string
 }
 
-func instants(ctx context.Context, t *table.Table) ([]instantRow, error) {
+func instants(ctx context.Context, t *table.Table, history bool) ([]instantRow, error) {
 	line, err := t.Timeline(ctx)
+	if err == nil && history {
+		line, err = line.WithHistory(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
