@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/table/internal/commit"
+	"github.com/parkalake/parka/table/internal/metadata"
 	"github.com/parkalake/parka/table/internal/verify"
 )
 
@@ -36,7 +38,7 @@ func (t *Table) Verify(ctx context.Context) (Verification, error) {
 		return Verification{}, err
 	}
 	defer leave()
-	report, err := verify.Run(ctx, &t.env.Loader, verify.Options{Threads: t.env.Threads})
+	report, err := verify.Run(ctx, &t.env.Loader, verify.Options{Threads: t.env.Threads, Metadata: t.verifyMetadata})
 	if err != nil {
 		return Verification{}, err
 	}
@@ -57,6 +59,18 @@ func Verify(ctx context.Context, location string, options Options) (Verification
 		return Verification{}, err
 	}
 	return t.Verify(ctx)
+}
+
+// verifyMetadata looks again if other writers' commits made a finding doubtful.
+func (t *Table) verifyMetadata(ctx context.Context) (disagreements []string, err error) {
+	err = commit.Retry(ctx, t.env, func() error {
+		current, err := t.env.Snapshot(ctx)
+		if err == nil {
+			disagreements, err = metadata.Verify(ctx, current)
+		}
+		return err
+	})
+	return disagreements, err
 }
 
 func findings(found []verify.Finding) (all []Finding) {

@@ -53,8 +53,6 @@ func SliceMetrics(slices ...filegroup.Slice) map[string]float64 {
 	}
 }
 
-const textMap = `{"type":"map","values":"string"}`
-
 var clusteringSchema = recordSchema("HoodieRequestedReplaceMetadata",
 	optional("operationType", `"string"`)+","+
 		optional("clusteringPlan", `{"type":"record","name":"HoodieClusteringPlan","fields":[`+

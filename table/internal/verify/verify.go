@@ -64,7 +64,7 @@ func (r *Report) damage(err error) error {
 type Options struct {
 	Threads int
 	// Metadata lists the ways in which the metadata table disagrees with the table.
-	Metadata func(context.Context, *snapshot.Snapshot) ([]string, error)
+	Metadata func(context.Context) ([]string, error)
 }
 
 // Run fails only if it could not look, as after an I/O error or at an unsupported feature.
@@ -88,10 +88,10 @@ func Run(ctx context.Context, loader *snapshot.Loader, options Options) (*Report
 	if err := report.checkUnique(ctx, table, readable, options.Threads); err != nil {
 		return nil, err
 	}
-	if options.Metadata == nil || len(report.Problems) > 0 && len(readable) < max(1, len(current)) {
+	if len(report.Problems) > 0 && len(readable) < max(1, len(current)) {
 		return report, nil // it would be held against files that cannot be read
 	}
-	disagreements, err := options.Metadata(ctx, table)
+	disagreements, err := options.Metadata(ctx)
 	for _, disagreement := range disagreements {
 		report.problem(metadataTable, "%s", disagreement)
 	}
