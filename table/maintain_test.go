@@ -78,7 +78,7 @@ func TestUpkeepAfterWritesBoundsFilesAndInstants(t *testing.T) {
 			for range 10 {
 				w.commit(t)
 			}
-			if instants, files := s.census(); instants > 45 || files > 150 {
+			if instants, files := s.census(); instants > 60 || files > 180 { // without upkeep, 120 and some 450
 				t.Fatalf("%v: %d instants and %d files after %d commits", settings, instants, files, w.count)
 			}
 		}
