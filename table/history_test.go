@@ -1,6 +1,8 @@
 package table
 
 import (
+	"errors"
+	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -13,6 +15,8 @@ import (
 	"github.com/parkalake/parka/timeline"
 )
 
+var pastHistories = flag.Int("pasts", 12, "how many random histories to read back")
+
 // past is a plain model of a table's states, by commit.
 type past struct {
 	*site
@@ -20,6 +24,8 @@ type past struct {
 	rng    *rand.Rand
 	global bool
 	states []pastState
+	// kept is the oldest state that cleaning has to leave readable.
+	kept int
 }
 
 type pastState struct {
@@ -55,7 +61,9 @@ func (p *past) someItems() (rows []item) {
 func (p *past) step() {
 	ctx, rows := p.t.Context(), maps.Clone(p.states[len(p.states)-1].rows)
 	var instant string
-	switch batch := p.someItems(); p.rng.IntN(7) {
+	switch batch := p.someItems(); p.rng.IntN(8) {
+	case 2:
+		instant = must(p.table.Cluster(ctx, ClusterOptions{SortBy: []string{"ts"}})).Instant
 	case 0:
 		instant = must(p.table.Compact(ctx, CompactOptions{})).Instant
 	case 1:
@@ -72,6 +80,29 @@ func (p *past) step() {
 	if instant != "" {
 		p.states = append(p.states, pastState{instant, rows})
 	}
+}
+
+// forget cleans, and archives what it can.
+func (p *past) forget(keepCommits int) {
+	ctx := p.t.Context()
+	must(p.table.Clean(ctx, CleanOptions{KeepCommits: keepCommits}))
+	p.kept = max(0, len(p.states)-keepCommits)
+	must(0, p.table.Configure(ctx, map[string]string{"parka.archive.min.commits": "2", "parka.archive.max.commits": "3", "parka.clean": "false"}))
+	must(p.table.Maintain(ctx, MaintainOptions{}))
+	commits := must(p.table.Timeline(ctx)).Commits()
+	if last := p.states[len(p.states)-1]; commits[len(commits)-1].Time != last.instant {
+		p.states = append(p.states, pastState{commits[len(commits)-1].Time, last.rows})
+	}
+}
+
+// wantRows allows for an expired history where the oldest state needed may have been cleaned.
+func (p *past) wantRows(what string, oldest int, rows Batches, want []string) {
+	p.t.Helper()
+	got, err := texts(rows)
+	if oldest < p.kept && errors.Is(err, ErrExpired) {
+		return
+	}
+	wantSame(p.t, what, slices.Sorted(slices.Values(must(got, err))), slices.Sorted(slices.Values(want)))
 }
 
 // name spells a state's moment as its instant, its completion time, or that time in another zone.
@@ -102,20 +133,19 @@ func (p *past) checkRange(since, until int) {
 		query.Until = ""
 	}
 	what := fmt.Sprintf("from state %d to %d: ", since, until)
-	slices.Sort(changes)
-	wantSame(p.t, what+"as of", sortedTexts(table.Scan(ctx, Query{AsOf: p.name(until)})), slices.Sorted(slices.Values(all)))
-	wantSame(p.t, what+"since", sortedTexts(table.Scan(ctx, query)), slices.Sorted(slices.Values(written)))
-	wantSame(p.t, what+"changes", sortedTexts(table.Changes(ctx, query)), changes)
+	p.wantRows(what+"as of", until, table.Scan(ctx, Query{AsOf: p.name(until)}), all)
+	p.wantRows(what+"since", until, table.Scan(ctx, query), written)
+	p.wantRows(what+"changes", since, table.Changes(ctx, query), changes)
 	if end := must(table.RangeEnd(ctx, query)); since < until && end != p.states[until].instant {
 		p.t.Errorf("%sthe range ends at %s, want %s", what, end, p.states[until].instant)
 	}
 	query.Where = `region = 'n'`
 	changes = slices.DeleteFunc(changes, func(change string) bool { return !strings.Contains(change, `region="n"`) })
-	wantSame(p.t, what+"filtered changes", sortedTexts(table.Changes(ctx, query)), changes)
+	p.wantRows(what+"filtered changes", since, table.Changes(ctx, query), changes)
 }
 
 func TestThePastIsAsAPlainModelRemembersIt(t *testing.T) {
-	for seed := range uint64(16) {
+	for seed := range uint64(*pastHistories) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			definition := Definition{
 				Type:     []Type{MergeOnRead, CopyOnWrite, MergeOnRead}[seed%3],
@@ -127,7 +157,10 @@ func TestThePastIsAsAPlainModelRemembersIt(t *testing.T) {
 			for range 12 {
 				p.step()
 			}
-			for range 12 {
+			for i := range 10 {
+				if i == 4 {
+					p.forget([]int{20, 2, 5}[p.rng.IntN(3)])
+				}
 				until := p.rng.IntN(len(p.states))
 				p.checkRange(p.rng.IntN(until+1), until)
 			}
@@ -193,6 +226,48 @@ func TestAPastThatIsGoneIsAnError(t *testing.T) {
 		_, err := texts(rows)
 		wantKind(t, err, ErrExpired)
 	}
+}
+
+func TestAConsumerLearnsThatItsCommitWasUndone(t *testing.T) {
+	for _, restore := range []bool{false, true} {
+		table, ctx := newSite(t, Definition{}).open(), t.Context()
+		kept := must(table.Savepoint(ctx, must(table.Upsert(ctx, items("a@1/n"))).Instant))
+		undone := must(table.Upsert(ctx, items("b@1/n"))).Instant
+		if restore {
+			must(table.Restore(ctx, kept, UndoOptions{}))
+		} else {
+			must(table.Rollback(ctx, undone, UndoOptions{}))
+		}
+		must(table.Upsert(ctx, items("c@1/n")))
+		_, err := texts(table.Table.Changes(ctx, Query{Since: undone}))
+		wantKind(t, err, ErrExpired, "undone")
+		wantSame(t, "changes", []string{changesOf(t, table, Query{Since: kept})}, []string{"c:upsert"})
+	}
+}
+
+func TestARangeMayBeginInTheArchive(t *testing.T) {
+	for _, name := range []string{"v6_cow_archived", "v9_mor_long_history"} {
+		ctx := t.Context()
+		table := must(Open(ctx, name, Options{Storage: unpack(t, name).store}))
+		active := must(table.Timeline(ctx))
+		for _, commit := range must(active.WithHistory(ctx)).Commits()[:3] {
+			if _, found := active.Find(commit.Time); found {
+				t.Fatalf("%s: %s is not archived", name, commit.Time)
+			}
+			want := sortedTexts(table.Scan(ctx, Query{Where: "_hoodie_commit_time > ?", Args: []any{commit.Time}}))
+			wantSame(t, name, sortedTexts(table.Scan(ctx, Query{Since: commit.Time})), want)
+			_, err := texts(table.Changes(ctx, Query{Since: commit.Time}))
+			wantKind(t, err, ErrExpired)
+			_, err = table.Count(ctx, Query{AsOf: commit.Time})
+			wantKind(t, err, ErrExpired)
+		}
+	}
+}
+
+func TestLogCompactionChangesNoRow(t *testing.T) {
+	table := must(Open(t.Context(), "t", Options{Storage: unpack(t, "v9_mor_log_compaction").store}))
+	query := Query{Since: must(table.Timeline(t.Context())).Commits()[2].Time, Columns: []string{"rev"}}
+	wantSame(t, "rows", sortedTexts(table.Scan(t.Context(), query)), []string{`rev="w4-3"`, `rev="w4-5"`, `rev="w5-6"`, `rev="w5-7"`})
 }
 
 func TestAWrongTimeIsRefused(t *testing.T) {

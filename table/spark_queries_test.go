@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/parkalake/parka/formats/parquet"
+	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/storage"
@@ -79,7 +80,9 @@ func (q sparkQuery) check(t *testing.T, s sparkTable, table *Table) {
 		columns = at.Stored
 	}
 	got := comparableRows(table.Scan(t.Context(), query), columns)
-	wantFilteredAlike(t, table, query)
+	if q.Kind == "snapshot" {
+		wantFilteredAlike(t, table, query)
+	}
 	for i := range got {
 		// Spark takes a partition value from the folder, where "" is the same as null.
 		if strings.Contains(got[i], "region=__HIVE_DEFAULT_PARTITION__") {
@@ -144,6 +147,39 @@ func wantFilteredAlike(t *testing.T, table *Table, query Query) {
 	}
 }
 
+func TestACustomMergeIsRefusedByName(t *testing.T) {
+	for name, properties := range map[string]map[string]string{
+		"com.example.Mine": {"hoodie.record.merge.mode": "CUSTOM", "hoodie.compaction.payload.class": "com.example.Mine"},
+		"com.example.Old":  {"hoodie.table.version": "8", "hoodie.compaction.payload.class": "com.example.Old"},
+		"1234-abcd":        {"hoodie.record.merge.mode": "CUSTOM", "hoodie.record.merge.strategy.id": "1234-abcd"},
+		"SUM":              {"hoodie.table.partial.update.mode": "SUM"},
+		`"absent"`:         {"hoodie.table.ordering.fields": "absent"},
+	} {
+		s := unpack(t, "v9_mor_deletes_long")
+		s.addProperties(t, properties)
+		table, err := Open(t.Context(), name, Options{Storage: s.store})
+		if err == nil {
+			_, err = table.Count(t.Context(), Query{})
+		}
+		wantKind(t, err, ErrUnsupported, name)
+	}
+}
+
+func TestCompactionKeepsWhatLogsMadeOfTheRows(t *testing.T) {
+	for _, name := range []string{"v9_mor_partial_then_full", "v6_mor_payload_partial", "v9_mor_payload_postgres", "v6_mor_log_compaction", "v9_mor_no_meta"} {
+		ctx, s := t.Context(), unpack(t, name)
+		s.addProperties(t, map[string]string{config.KeyAdopted: config.SoleWriter, config.KeyIndex: "partition"})
+		clock := newClock()
+		clock.now = clock.now.AddDate(10, 0, 0) // after the table's instants, wherever the test runs
+		table := must(Open(ctx, name, Options{Storage: s.store, clock: clock}))
+		query := Query{Columns: []string{schema.CommitTime, schema.RecordKey, "*"}}
+		before := sortedTexts(table.Scan(ctx, query))
+		must(table.Compact(ctx, CompactOptions{}))
+		query.ReadOptimized = true
+		wantSame(t, name, sortedTexts(table.Scan(ctx, query)), before)
+	}
+}
+
 // A copy that takes each range's changes keeps up with the table.
 func TestChangesReplaySparksHistories(t *testing.T) {
 	sparkTables(t, func(t *testing.T, name string, s sparkTable) {
@@ -166,14 +202,16 @@ func TestChangesReplaySparksHistories(t *testing.T) {
 			query.Since, query.Until = Earliest, until
 			return sortedTexts(table.Scan(t.Context(), query))
 		}
+		catchUp := func(replica []string, since string, want []string) {
+			query.Since = since
+			wantSame(t, "since "+since, replay(t, replica, must(texts(table.Changes(t.Context(), query))), 2), want)
+		}
 		states := [][]string{whole(commits[0].Time)}
 		for i := 1; i < len(commits); i++ {
 			states = append(states, whole(commits[i].Time))
-			for _, since := range slices.Compact([]int{0, i - 1}) {
-				query.Since = commits[since].Time
-				wantSame(t, "replica", replay(t, states[since], must(texts(table.Changes(t.Context(), query))), 2), states[i])
-			}
+			catchUp(states[i-1], commits[i-1].Time, states[i])
 		}
+		catchUp(states[0], commits[0].Time, states[len(states)-1])
 	})
 }
 

@@ -199,6 +199,23 @@ func TestALogCompactionStandsInThePlaceOfItsOriginals(t *testing.T) {
 	})
 }
 
+func TestFlinksDeletesCountThoughTheTableLacksTheirColumn(t *testing.T) {
+	changelog := &schema.Schema{Name: "t", Fields: append([]schema.Field{nullable(operationColumn, schema.String)}, testColumns.Fields...)}
+	logged := func(rows string) [][]byte { return logsOf(dataBlock("10", changelog.WithMeta(), rows, nil)) }
+	runCases(t, 9, []sliceCase{
+		{name: "a delete", logs: logged(`k,"D",2,2,2`)},
+		{name: "a retraction", logs: logged(`k,"-U",1,1,1`)},
+		{name: "a late delete", logs: logged(`k,"D",0,2,2`), want: "ts=1 a=1 b=1"},
+		{name: "an update", logs: logged(`k,"-U",1,1,1 k,"U",2,2,2`), want: "ts=2 a=2 b=2"},
+	})
+	table := must(NewTable(storage.NewMemory(), &config.Table{Version: 9}, testColumns))
+	log := filegroup.File{FileID: "f", Instant: "10", LogVersion: 1}
+	must(0, storage.WriteFile(t.Context(), table.Store, log.Path(), logged(`k,"I",1,1,1`)[0], storage.CreateOptions{}))
+	if err := table.CheckNoChangelog(t.Context(), filegroup.Slice{Logs: []filegroup.File{log}}); !errors.Is(err, errs.ErrUnsupported) {
+		t.Errorf("got %v, want a refusal to write", err)
+	}
+}
+
 func TestPartialUpdatesAndDeletesMergeAsInHudi(t *testing.T) {
 	setA := partial("11", "a", "k,3,3")
 	runCases(t, 6, []sliceCase{

@@ -64,8 +64,14 @@ func (t *Table) fromPath(name, partition string, nulls arrow.Array) (arrow.Array
 	column, _ := t.Stored.Field(name)
 	value := keygen.PartitionValue(t.Config, column, partition)
 	if value == nil {
-		folders := strings.Split(partition, "/")
-		if len(folders) == len(t.Config.Partition) && strings.HasSuffix(folders[slices.Index(t.Config.Partition, name)], "__HIVE_DEFAULT_PARTITION__") {
+		c, folders := t.Config, strings.Split(partition, "/")
+		if c.PlainPaths && len(c.Partition) == 1 && len(folders) > 1 && column.Type.Kind == schema.String {
+			if c.HiveStyle {
+				partition = strings.TrimPrefix(partition, name+"=")
+			}
+			return columns.Repeat(partition, nulls.Len()), nil // a value with slashes in it
+		}
+		if len(folders) == len(c.Partition) && strings.HasSuffix(folders[slices.Index(c.Partition, name)], "__HIVE_DEFAULT_PARTITION__") {
 			return nulls, nil
 		}
 		return nil, errs.New(errs.ErrUnsupported,

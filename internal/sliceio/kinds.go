@@ -1,19 +1,55 @@
 package sliceio
 
 import (
+	"context"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/parkalake/parka/filegroup"
+	"github.com/parkalake/parka/formats/logfile"
+	"github.com/parkalake/parka/internal/basefile"
 	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/config"
+	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/merge"
 	"github.com/parkalake/parka/internal/text"
+	"github.com/parkalake/parka/schema"
 )
 
 // operationColumn is the meta column in which Flink says what a changelog row does.
 const operationColumn = "_hoodie_operation"
+
+// CheckNoChangelog refuses a slice whose files have that column while the table's
+// schema lacks it. Hudi looks for the column in the newest file only, so a file
+// of Parka's would make it ignore the deletes in all the others.
+func (t *Table) CheckNoChangelog(ctx context.Context, slice filegroup.Slice) error {
+	if t.Schema.Index(operationColumn) >= 0 {
+		return nil
+	}
+	check := func(stored *schema.Schema, err error) error {
+		if err == nil && stored.Index(operationColumn) >= 0 {
+			return errs.New(errs.ErrUnsupported, "writing to a table with the changelog column %s is not supported; it can still be read", operationColumn)
+		}
+		return err
+	}
+	err := t.eachBlock(ctx, slice.Logs, func(block *logfile.Block, _ filegroup.File) error {
+		if block.Kind == logfile.Delete {
+			return nil
+		}
+		return check(block.Schema())
+	})
+	if err != nil || slice.Base == nil {
+		return err
+	}
+	base, err := basefile.Open(ctx, t.Store, *slice.Base)
+	if err != nil {
+		return err
+	}
+	defer base.Close()
+	return check(base.Schema())
+}
 
 // kindColumns are those that Kinds looks at.
 func (t *Table) kindColumns() []string {
