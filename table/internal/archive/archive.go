@@ -80,7 +80,7 @@ func step(ctx context.Context, env *commit.Env, options Options) (moved int, err
 }
 
 func dueIn(ctx context.Context, env *commit.Env, current *snapshot.Snapshot, options Options) (due []timeline.Instant, err error) {
-	rules := Rules{Min: 20, Max: 30}
+	rules := Rules{Min: current.Config.MinActive, Max: current.Config.MaxActive}
 	if len(current.Timeline.Commits()) <= rules.Max {
 		return nil, nil
 	}

@@ -72,7 +72,7 @@ func Finish(ctx context.Context, env *commit.Env) (result Result, err error) {
 
 func (o Options) orSettings(table *snapshot.Snapshot) Options {
 	if o.KeepCommits == 0 && o.KeepFor == 0 {
-		o.KeepCommits, o.KeepFor = 10, time.Hour
+		o.KeepCommits, o.KeepFor = table.Config.KeepCommits, table.Config.KeepFor
 	}
 	return o
 }

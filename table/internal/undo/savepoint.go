@@ -79,21 +79,33 @@ func DeleteSavepoint(ctx context.Context, env *commit.Env, at string) (deleted s
 		if err != nil {
 			return err
 		}
-		if err := hold.Confirm(ctx); err != nil {
-			return err
+		if err = unsave(ctx, hold, savepoint); err == nil {
+			deleted = savepoint.Time
 		}
-		for _, file := range []string{hold.PathOf(timeline.Instant{Time: savepoint.Time, Action: timeline.Savepoint, State: timeline.Inflight}), savepoint.Path()} {
-			if err := hold.Store.Delete(ctx, file); err != nil {
-				return err
-			}
-			if err := hold.Store.Sync(ctx, path.Dir(file)); err != nil {
-				return err
-			}
-		}
-		deleted = savepoint.Time
-		return nil
+		return err
 	})
 	return deleted, err
+}
+
+// unsave deletes the completed file last, so that a crash never leaves a pending savepoint.
+func unsave(ctx context.Context, hold *commit.Hold, savepoint timeline.Instant) error {
+	remove := func(ctx context.Context, file string) error {
+		if err := hold.Store.Delete(ctx, file); err != nil {
+			return err
+		}
+		return hold.Store.Sync(ctx, path.Dir(file))
+	}
+	err := hold.Confirm(ctx)
+	if err == nil && savepoint.State == timeline.Completed {
+		err = remove(ctx, hold.PathOf(timeline.Instant{Time: savepoint.Time, Action: timeline.Savepoint, State: timeline.Inflight}))
+	}
+	if err != nil {
+		return err
+	}
+	if err := remove(context.WithoutCancel(ctx), savepoint.Path()); err != nil {
+		return errs.New(errs.ErrOutcomeUnknown, "cannot tell whether the savepoint at %s is deleted; look at the table's timeline: %v", savepoint.Time, err)
+	}
+	return nil
 }
 
 func findSavepoint(ctx context.Context, env *commit.Env, hold *commit.Hold, at string) (timeline.Instant, error) {
