@@ -12,6 +12,7 @@ import (
 	"github.com/parkalake/parka/internal/simstore"
 	"github.com/parkalake/parka/table/internal/archive"
 	"github.com/parkalake/parka/table/internal/commit"
+	"github.com/parkalake/parka/table/internal/metadata"
 	"github.com/parkalake/parka/timeline"
 )
 
@@ -82,7 +83,8 @@ func (k *kept) clean(options CleanOptions) Cleaning {
 }
 
 func (k *kept) archive() int {
-	return must(archive.Run(k.t.Context(), k.env, archive.Options{})).Instants
+	must(0, metadata.Compact(k.t.Context(), k.env, true))
+	return must(archive.Run(k.t.Context(), k.env, archive.Options{Limit: metadata.ArchiveLimit})).Instants
 }
 
 func (k *kept) line() *timeline.Timeline { return must(k.Table.Timeline(k.t.Context())) }
