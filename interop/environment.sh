@@ -16,11 +16,12 @@ need() {
 	done
 }
 
-# install_python FILE: put a requirements file's packages in the shared virtual environment.
+# install_python FILE [FOLDER]: put a requirements file's packages in a virtual environment, by default the shared one.
 install_python() {
 	need python3
-	[[ -x $tools/venv/bin/pip ]] || python3 -m venv "$tools/venv"
-	"$tools/venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$1"
+	local venv=${2:-$tools/venv}
+	[[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+	"$venv/bin/pip" install --quiet --no-compile --disable-pip-version-check --requirement "$1"
 }
 
 # install_minio: take MinIO from conda-forge, unless the PATH has one.
