@@ -2,6 +2,7 @@
 
 import json
 import re
+import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -14,7 +15,7 @@ import pyarrow.parquet as pq
 Row = dict[str, Any]
 # Hudi's column for a row that is a delete and competes on its ordering value.
 DELETED = "_hoodie_is_deleted"
-INSTANT_FILE = re.compile(r"(\d{17})(?:_(\d{17}))?\.([a-z]+)(?:\.(?:requested|inflight))?")
+INSTANT_FILE = re.compile(r"(\d{17})(?:_(\d{17}))?\.([a-z]+)(\.(?:requested|inflight))?")
 
 
 class Vector(NamedTuple):
@@ -38,7 +39,11 @@ class Layout:
     ordering: tuple[str, ...] = ("ts",)
     partition: tuple[str, ...] = ("region",)
     kind: str = "mor"
+    version: int = 9
     index: str = "global"
+    metadata: bool = False
+    # Between commits, that is. Within a batch the ordering columns still decide.
+    last_commit_wins: bool = False
     base_format: str = "parquet"
     vectors: dict[str, Vector] = field(default_factory=dict)
     variants: tuple[str, ...] = ()
@@ -53,18 +58,32 @@ class Layout:
         """Save rows as a new Parquet file beside the table. Both engines take their input this way."""
         folder = self.path.with_name(self.path.name + "-inputs")
         folder.mkdir(exist_ok=True)
-        file = folder / f"{len(list(folder.iterdir()))}.parquet"
+        file = folder / f"{uuid.uuid4()}.parquet"
         batch = pa.Table.from_pylist(list(rows), self.schema)
         pq.write_table(batch.select(list(columns or self.schema.names)), file)
         return file
 
     def instants(self) -> list[Instant]:
-        """The active timeline, from its file names. A pending instant has no completion time."""
+        """The active timeline without savepoints, from its file names. A pending instant has no completion time."""
         found: dict[str, Instant] = {}
-        for file in (self.path / ".hoodie" / "timeline").iterdir():
-            if (name := INSTANT_FILE.fullmatch(file.name)) and (name[2] or name[1] not in found):
-                found[name[1]] = Instant(name[1], name[2] or "", name[3])
+        for file in (self.path / ".hoodie" / ("" if self.version == 6 else "timeline")).iterdir():
+            if (name := INSTANT_FILE.fullmatch(file.name)) and name[3] != "savepoint":
+                if name[4] or name[3] == "inflight":
+                    found.setdefault(name[1], Instant(name[1], "", name[3]))
+                else:
+                    found[name[1]] = Instant(name[1], name[2] or name[1], name[3])
         return sorted(found.values())
+
+    def last_commit(self) -> str:
+        return max(each.requested for each in self.instants() if each.completed and each.action.endswith("commit"))
+
+    def properties(self) -> dict[str, str]:
+        lines = (self.path / ".hoodie" / "hoodie.properties").read_text().splitlines()
+        return dict(line.split("=", 1) for line in lines if "=" in line and not line.startswith("#"))
+
+    def indexes(self) -> set[str]:
+        """The live partitions of the metadata table."""
+        return set(self.properties().get("hoodie.table.metadata.partitions", "").split(",")) - {""}
 
     def pending(self) -> list[str]:
         return [instant.requested for instant in self.instants() if not instant.completed]

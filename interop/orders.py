@@ -39,9 +39,10 @@ class History:
         return orders((next(self.numbers) for _ in range(size)), next(self.clock))
 
     def live(self, size: int) -> list[Row]:
-        """Stored rows, no two with one key."""
-        self.seen |= {row["id"]: row for row in self.table.rows}
-        return self.rng.sample(list({row["id"]: row for row in self.table.rows}.values()), size)
+        """Stored rows of the usual regions, no two with one key."""
+        stored = {row["id"]: row for row in self.table.rows if row["region"] in REGIONS}
+        self.seen |= stored
+        return self.rng.sample(list(stored.values()), size)
 
     def revised(self, row: Row, ts: int, move: bool = False) -> Row:
         region = REGIONS[REGIONS.index(row["region"]) - move]

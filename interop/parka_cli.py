@@ -52,18 +52,29 @@ class Parka:
             "--ordering": ",".join(layout.ordering),
             "--partition-by": ",".join(layout.partition),
             "--type": layout.kind,
+            "--table-version": str(layout.version),
             "--index": layout.index,
             "--base-format": layout.base_format,
             "--vector-columns": ",".join(f"{name}:{v.dimension}:{v.element}" for name, v in layout.vectors.items()),
             "--variant-columns": ",".join(layout.variants),
         }
         settings = [f"--set={key}={value}" for key, value in layout.settings.items()]
+        if layout.metadata:
+            settings.append("--set=hoodie.metadata.enable=true")
         return [f"{flag}={value}" for flag, value in flags.items() if value] + settings
 
     def write(self, verb: str, *args: object) -> dict[str, Any]:
         flags = [] if self.layout.path.exists() else self.creation_flags()
         result: dict[str, Any] = json.loads(run(verb, self.layout.path, *args, *flags, "--json", "--no-maintain"))
         return result
+
+    def adopt(self, *flags: str) -> None:
+        """Say no more than the table cannot show."""
+        index = [f"--index={self.layout.index}"] if self.layout.index.startswith("bucket") else []
+        run("adopt", self.layout.path, "--timeline-zone=UTC", *index, *flags)
+
+    def overwrite(self, rows: list[Row]) -> None:
+        self.write("overwrite", self.layout.stage(rows))
 
     def upsert(self, rows: list[Row]) -> None:
         self.write("upsert", self.layout.stage(rows))

@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+from multiprocessing.connection import Connection
+from typing import Any, cast
 
 import pyarrow as pa
 from hudi import HudiTable
 from pyspark.sql import SparkSession
 
+from hudi015 import RemoteSpark
 from layout import Layout, Row, spell
 from parka_cli import Parka
 from spark_engine import Spark
@@ -26,7 +29,20 @@ class SharedTable:
         self.layout = layout
         self.parka = Parka(layout)
         self.spark = Spark(session, layout)
+        self.readers = {"Spark": self.spark}
         self.model: dict[str, Row] = {}
+
+    def attach(self, hudi015: Connection) -> Spark:
+        """Let Hudi 0.15 take Spark's turns. Both releases read."""
+        self.spark = self.readers["Hudi 0.15"] = cast(Spark, RemoteSpark(hudi015, self.layout))
+        return self.spark
+
+    def evolve(self, schema: pa.Schema) -> None:
+        """Give later input this schema."""
+        self.layout = self.parka.layout = replace(self.layout, schema=schema)
+        for spark in self.readers.values():
+            spark.layout = self.layout
+        self.model = {identity: dict.fromkeys(schema.names) | row for identity, row in self.model.items()}
 
     @property
     def rows(self) -> list[Row]:
@@ -38,19 +54,40 @@ class SharedTable:
     def wins(self, row: Row) -> bool:
         """A row replaces the stored one unless its ordering value is smaller."""
         stored = self.model.get(self.identity(row))
-        return stored is None or self._rank(row) >= self._rank(stored)
+        return stored is None or self.layout.last_commit_wins or self.rank(row) >= self.rank(stored)
 
-    def _rank(self, row: Row) -> list[Any]:
+    def rank(self, row: Row) -> list[Any]:
         return [row[name] for name in self.layout.ordering]
 
     def expect(self, rows: list[Row]) -> None:
         """Upsert into the map alone."""
-        for row in rows:
+        for row in sorted(rows, key=self.rank):
             if self.wins(row):
                 self.model[self.identity(row)] = dict.fromkeys(self.layout.schema.names) | row
 
     def upsert(self, engine: Engine, rows: list[Row]) -> None:
         engine.upsert(rows)
+        self.expect(rows)
+
+    def create(self, spark: Spark, rows: list[Row]) -> None:
+        spark.create(rows)
+        self.expect(rows)
+
+    def insert(self, rows: list[Row]) -> None:
+        self.parka.write("insert", self.layout.stage(rows))
+        self.expect(rows)
+
+    def upsert_partial(self, rows: list[Row], columns: list[str]) -> None:
+        self.parka.write("upsert", self.layout.stage(rows, columns), "--partial")
+        self.expect([self.model.get(self.identity(row), {}) | {name: row[name] for name in columns} for row in rows])
+
+    def overwrite(self, engine: Engine, rows: list[Row]) -> None:
+        def partition(row: Row) -> str:
+            return spell([row[name] for name in self.layout.partition])
+
+        engine.overwrite(rows)
+        replaced = set(map(partition, rows))
+        self.model = {identity: row for identity, row in self.model.items() if partition(row) not in replaced}
         self.expect(rows)
 
     def delete(self, engine: Engine, rows: list[Row]) -> None:
@@ -87,13 +124,15 @@ class SharedTable:
 
     def check(self, hudi_rs: bool = True, read_optimized: bool = False) -> None:
         """Every reader gives the map's rows, and Parka and Spark give the same meta columns."""
-        ours, theirs = self.parka.scan(read_optimized=read_optimized), self.spark.scan(read_optimized=read_optimized)
-        self.assert_rows("Spark", theirs)
-        self.assert_rows("Parka", ours)
+        ours = self.parka.scan(read_optimized=read_optimized)
+        for name, spark in self.readers.items():
+            theirs = spark.scan(read_optimized=read_optimized)
+            self.assert_rows(name, theirs)
+            self.assert_rows("Parka", ours)
+            differences = sorted(meta_columns(ours) ^ meta_columns(theirs), key=lambda columns: columns[1:])
+            assert not differences, f"Parka and {name} differ on meta columns: {differences[:10]}"
         if hudi_rs:
             self.assert_rows("hudi-rs", self.hudi_rs_scan())
-        differences = sorted(meta_columns(ours) ^ meta_columns(theirs), key=lambda columns: columns[1:])
-        assert not differences, f"Parka and Spark differ on meta columns: {differences[:10]}"
 
 
 def meta_columns(rows: list[Row]) -> set[tuple[str, ...]]:

@@ -1,5 +1,6 @@
-"""Spark with Hudi, writing to and reading a table that Parka made."""
+"""Spark with Hudi, writing to and reading one table."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import reduce
@@ -24,11 +25,24 @@ NO_UPKEEP = {
     "hoodie.archive.automatic": "false",
     "hoodie.parquet.small.file.limit": "0",
 }
+CLEAN_AND_ARCHIVE = {
+    "hoodie.clean.automatic": "true",
+    "hoodie.cleaner.commits.retained": "1",
+    "hoodie.archive.automatic": "true",
+    "hoodie.keep.min.commits": "2",
+    "hoodie.keep.max.commits": "3",
+    "hoodie.commits.archival.batch": "1",
+}
 
 
 def required_options(layout: Layout) -> Options:
     """All that Spark must be told when it writes in turn with Parka. It reads the rest from the table."""
-    options = {"hoodie.metadata.enable": "false"}
+    options = {} if layout.metadata else {"hoodie.metadata.enable": "false"}
+    if layout.index.startswith("bucket"):
+        _, buckets, *fields = layout.index.split(":")
+        options["hoodie.index.type"] = "BUCKET"
+        options["hoodie.bucket.index.num.buckets"] = buckets
+        options["hoodie.bucket.index.hash.field"] = ",".join(fields or layout.key)
     if layout.index == "global" and layout.partition:
         options["hoodie.index.type"] = "GLOBAL_SIMPLE"
     if any(pa.types.is_timestamp(layout.schema.field(name).type) for name in layout.partition):
@@ -57,6 +71,14 @@ class Spark:
         self.session, self.layout = session, layout
         self.options = required_options(layout) | NO_UPKEEP
 
+    @property
+    def jvm(self) -> Any:
+        return self.session._jvm
+
+    def storage_configuration(self) -> Any:
+        hadoop = cast(Any, self.session)._jsc.hadoopConfiguration()
+        return self.jvm.org.apache.hudi.hadoop.fs.HadoopFSUtils.getStorageConf(hadoop)
+
     def frame(self, file: Path) -> DataFrame:
         frame = self.session.read.parquet(str(file))
         for name in frame.columns:
@@ -75,19 +97,18 @@ class Spark:
         self.save(self.frame(self.layout.stage(rows)), options)
 
     def create(self, rows: list[Row]) -> None:
-        """Make the table that Parka would, for comparison."""
         layout = self.layout
         options = {
             "hoodie.table.name": layout.path.name,
-            "hoodie.table.ordering.fields": ",".join(layout.ordering),
-            "hoodie.table.timeline.timezone": "UTC",
+            "hoodie.datasource.write.precombine.field": ",".join(layout.ordering),
             "hoodie.datasource.write.table.type": "MERGE_ON_READ" if layout.kind == "mor" else "COPY_ON_WRITE",
             "hoodie.datasource.write.recordkey.field": ",".join(layout.key),
             "hoodie.datasource.write.partitionpath.field": ",".join(layout.partition),
-            "hoodie.datasource.write.hive_style_partitioning": "true",
-            "hoodie.datasource.write.partitionpath.urlencode": "true",
         }
         self.upsert(rows, {key: value for key, value in options.items() if value})
+
+    def overwrite(self, rows: list[Row]) -> None:
+        self.upsert(rows, {OPERATION: "insert_overwrite"})
 
     def delete(self, rows: list[Row]) -> None:
         self.save(self.frame(self.layout.stage(rows)), {OPERATION: "delete"})
@@ -132,16 +153,14 @@ class Spark:
     @contextmanager
     def holding_the_lock(self) -> Iterator[None]:
         """Take the table's lock with Hudi's own provider, as a Spark writer does around a commit."""
-        context: Any = self.session.sparkContext
-        jvm, hudi = context._jvm, context._jvm.org.apache.hudi
+        hudi = self.jvm.org.apache.hudi
         properties = hudi.common.config.TypedProperties()
         for key, value in lock_options(self.layout).items():
             properties.setProperty(key, value)
         properties.setProperty("hoodie.write.lock.filesystem.expire", "0")
-        storage = hudi.hadoop.fs.HadoopFSUtils.getStorageConf(context._jsc.hadoopConfiguration())
         config = hudi.common.config.LockConfiguration(properties)
-        lock = hudi.client.transaction.lock.FileSystemBasedLockProvider(config, storage)
-        if not lock.tryLock(1, jvm.java.util.concurrent.TimeUnit.SECONDS):
+        lock = hudi.client.transaction.lock.FileSystemBasedLockProvider(config, self.storage_configuration())
+        if not lock.tryLock(1, self.jvm.java.util.concurrent.TimeUnit.SECONDS):
             raise RuntimeError("the lock is taken")
         try:
             yield
@@ -164,6 +183,36 @@ class Spark:
         parts = [frame.where(where).withColumn("_filter", lit(number)) for number, where in enumerate(filters)]
         rows = self.collect(reduce(lambda left, right: left.union(right), parts))
         return [[row for row in rows if row["_filter"] == number] for number in range(len(filters))]
+
+    def files_opened(self, where: str) -> int:
+        frame = self.load().where(where)
+        frame.collect()
+        scan = frame._jdf.queryExecution().executedPlan().collectLeaves().head()
+        return int(scan.metrics().apply("numFiles").value())
+
+    def input_files(self, options: Options) -> list[str]:
+        return sorted(file.removeprefix("file:") for file in self.load(options).inputFiles())
+
+    def listed_files(self) -> dict[str, int]:
+        """The size of every file in the metadata table, by its path."""
+        hudi, path, configuration = self.jvm.org.apache.hudi, self.layout.path, self.storage_configuration()
+        metadata = hudi.metadata.HoodieBackedTableMetadata(
+            hudi.common.engine.HoodieLocalEngineContext(configuration),
+            hudi.storage.hadoop.HoodieHadoopStorage(str(path), configuration),
+            hudi.common.config.HoodieMetadataConfig.newBuilder().enable(True).build(),
+            str(path),
+        )
+        try:
+            folders = [hudi.storage.StoragePath(str(path / name)) for name in metadata.getAllPartitionPaths()]
+            files = [file for folder in folders for file in metadata.getAllFilesInPartition(folder).toArray()]
+            return {file.getPath().toUri().getPath(): file.getLength() for file in files}
+        finally:
+            metadata.close()
+
+    def archived_instants(self) -> list[str]:
+        builder = self.jvm.org.apache.hudi.common.table.HoodieTableMetaClient.builder()
+        client = builder.setConf(self.storage_configuration()).setBasePath(str(self.layout.path)).build()
+        return re.findall(r"\[(?:==>)?(\d{17})", client.getArchivedTimeline().getInstants().toString())
 
     def collect(self, frame: DataFrame) -> list[Row]:
         for name in self.layout.variants:

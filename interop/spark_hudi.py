@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import pyspark
 from pyspark.sql import SparkSession
@@ -90,6 +91,9 @@ def session(
     spark = builder.getOrCreate()
     spark.sparkContext.setLogLevel("ERROR")
     spark.sql("set hoodie.embed.timeline.server=false")
+    # Hudi 1.2.1 cannot merge a metadata table's logs if it first meets this class while reading one.
+    jvm: Any = spark._jvm
+    jvm.java.lang.Class.forName("org.apache.hudi.metadata.HoodieMetadataPayload")
     return spark
 
 

@@ -3,16 +3,10 @@
 import pytest
 
 from orders import SCHEMA, History, orders
+from parka_cli import arrow
+from spark_engine import CLEAN_AND_ARCHIVE
 
 STRATEGIES = "org.apache.hudi.table.action.compact.strategy"
-CLEAN_AND_ARCHIVE = {
-    "hoodie.clean.automatic": "true",
-    "hoodie.clean.commits.retained": "1",
-    "hoodie.archive.automatic": "true",
-    "hoodie.keep.min.commits": "2",
-    "hoodie.keep.max.commits": "3",
-    "hoodie.commits.archival.batch": "1",
-}
 
 
 @pytest.mark.parametrize("kind", ["mor", "cow"])
@@ -31,6 +25,9 @@ def test_time_travel(share, kind):
     assert len(states) == (5 if kind == "mor" else 4)
     for instant, rows in states.items():
         table.assert_rows(f"Spark as of {instant}", table.spark.scan(options={"as.of.instant": instant}), rows)
+        table.assert_rows(
+            f"Parka as of {instant}", arrow("scan", table.layout.path, "--as-of", instant).to_pylist(), rows
+        )
 
 
 @pytest.mark.parametrize("kind", ["mor", "cow"])
@@ -52,6 +49,8 @@ def test_incremental_reads(share, kind):
         }
         want = {row["id"]: row for batch in batches[since + 1 : until + 1] for row in batch}
         table.assert_rows(f"Spark, from {since} to {until},", table.spark.scan(options=options), list(want.values()))
+        ours = arrow("scan", table.layout.path, "--since", times[since], "--until", times[until]).to_pylist()
+        table.assert_rows(f"Parka, from {since} to {until},", ours, list(want.values()))
 
 
 @pytest.mark.parametrize("kind", ["mor", "cow"])

@@ -1,4 +1,4 @@
-"""Dead writes, the shared lock, and tables that Parka must leave alone."""
+"""Dead writes and the shared lock."""
 
 import os
 import shutil
@@ -11,8 +11,9 @@ from contextlib import contextmanager
 import pytest
 from py4j.protocol import Py4JJavaError
 
+from hudi015 import Hudi015Error
 from orders import SCHEMA, orders
-from parka_cli import ParkaError, command
+from parka_cli import command
 from spark_engine import lock_options
 
 # A validator that always objects stops Spark between writing its files and committing.
@@ -21,6 +22,7 @@ FAIL_BEFORE_COMMIT = {
     "hoodie.precommit.validators.single.value.sql.queries": "select 1#2",
 }
 CLEAN = {"hoodie.clean.automatic": "true"}
+DYING = {"mor": {}, "cow-metadata": {"kind": "cow", "metadata": True}, "version-6": {"version": 6}}
 
 
 def step_until(process, moment):
@@ -80,7 +82,7 @@ def kill_parka_mid_write(table):
 
 
 def kill_spark_mid_write(table):
-    with pytest.raises(Py4JJavaError, match=r"(?i)validat"):
+    with pytest.raises((Py4JJavaError, Hudi015Error), match=r"(?i)validat"):
         table.spark.upsert(orders(range(10, 30), 99), FAIL_BEFORE_COMMIT)
     [dead] = table.layout.pending()
     assert table.layout.data_files(f"*{dead}*")
@@ -98,9 +100,9 @@ def assert_rolled_back(table, dead):
     assert "rollback" in {instant.action for instant in table.layout.instants()}
 
 
-@pytest.mark.parametrize("kind", ["mor", "cow"])
-def test_spark_rolls_back_a_dead_parka_write(share, kind):
-    table = share(SCHEMA, kind=kind)
+@pytest.mark.parametrize("layout", DYING.values(), ids=DYING)
+def test_spark_rolls_back_a_dead_parka_write(share, layout):
+    table = share(SCHEMA, **layout)
     table.upsert(table.parka, orders(range(20), 1))
     dead = kill_parka_mid_write(table)
     table.check()
@@ -122,9 +124,9 @@ def test_spark_with_the_lock_rolls_back_once_the_heartbeat_expires(share):
     table.check()
 
 
-@pytest.mark.parametrize("kind", ["mor", "cow"])
-def test_parka_rolls_back_a_dead_spark_write(share, kind):
-    table = share(SCHEMA, kind=kind)
+@pytest.mark.parametrize("layout", DYING.values(), ids=DYING)
+def test_parka_rolls_back_a_dead_spark_write(share, layout):
+    table = share(SCHEMA, **layout)
     table.upsert(table.parka, orders(range(20), 1))
     dead = kill_spark_mid_write(table)
     table.check()
@@ -202,25 +204,4 @@ def test_parka_waits_for_sparks_lock(share, spark):
             assert not ours.done(), ours.exception()
             assert table.layout.instants() == before
         ours.result(60)
-    table.check()
-
-
-def test_a_table_with_a_metadata_table_is_read_but_not_written(share):
-    """Spark would trust its metadata table and miss a commit that skipped it."""
-    table = share(SCHEMA)
-    table.upsert(table.parka, orders(range(20), 1))
-    table.spark.options["hoodie.metadata.enable"] = "true"
-    table.upsert(table.spark, orders(range(0, 24, 3), 2))
-    assert (table.layout.path / ".hoodie" / "metadata").is_dir()
-    before = table.layout.instants(), table.layout.data_files()
-    for write in (
-        lambda: table.parka.upsert(orders([1], 3)),
-        lambda: table.parka.delete(orders([1], 3)),
-        lambda: table.parka.delete_where("ts = 1"),
-        table.parka.plan_compaction,
-        table.parka.compact,
-    ):
-        with pytest.raises(ParkaError, match=r"(?s)exit 1: .*metadata table"):
-            write()
-    assert (table.layout.instants(), table.layout.data_files()) == before
     table.check()

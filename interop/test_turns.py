@@ -3,7 +3,6 @@
 import pytest
 
 from orders import SCHEMA, WITH_DELETE_FLAG, History, orders
-from parka_cli import ParkaError
 from spark_engine import required_options
 
 
@@ -145,13 +144,13 @@ def test_spark_sql_statements(share, spark):
     table.check(read_optimized=True)
 
 
-def test_partial_updates_are_refused_by_name_until_spark_compacts_them(share):
+def test_sparks_partial_updates(share):
     """A MERGE INTO that sets only some columns logs only those."""
     table = share(SCHEMA, index="partition")
     table.upsert(table.parka, orders(range(12), 1))
     with table.spark.in_catalog() as name:
         merge_into(table, name, "t.ts = s.ts, t.note = s.note")
-    with pytest.raises(ParkaError, match=r"exit 1: .*partial-update"):
-        table.parka.scan()
-    table.spark.compact()
-    table.check()
+    table.check_parka()
+    table.upsert(table.parka, orders([2, 4], 6))
+    table.parka.compact()
+    table.check(read_optimized=True)
