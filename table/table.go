@@ -54,7 +54,7 @@ func open(ctx context.Context, location string, options Options, defaultSchema *
 			return open(ctx, location, options, defaultSchema)
 		}
 	case err == nil:
-		err = t.wanted.CheckAgrees(current.Table)
+		err = t.checkAgrees(current.Table)
 	}
 	if err != nil {
 		return nil, err

@@ -57,6 +57,12 @@ func (t *Typed[T]) Upsert(ctx context.Context, rows []T) (Commit, error) {
 	return t.Table.Upsert(ctx, t.encode(rows))
 }
 
+// UpsertPartial is [Table.UpsertPartial] for structs. It writes the key columns
+// and those named, or with no names all of the struct's.
+func (t *Typed[T]) UpsertPartial(ctx context.Context, rows []T, columns ...string) (Commit, error) {
+	return t.Table.UpsertPartial(ctx, t.encodeSome(ctx, rows, columns))
+}
+
 // Insert is [Table.Insert] for structs.
 func (t *Typed[T]) Insert(ctx context.Context, rows []T) (Commit, error) {
 	return t.Table.Insert(ctx, t.encode(rows))
@@ -75,6 +81,20 @@ func (t *Typed[T]) DeleteOrdered(ctx context.Context, rows []T) (Commit, error) 
 
 func (t *Typed[T]) encode(rows []T) Batches {
 	return func(yield func(arrow.RecordBatch, error) bool) { yield(t.codec.Encode(rows)) }
+}
+
+func (t *Typed[T]) encodeSome(ctx context.Context, rows []T, columns []string) Batches {
+	if len(columns) == 0 {
+		return t.encode(rows)
+	}
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		current, err := t.snapshotOrDraft(ctx)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		yield(t.codec.EncodeColumns(rows, slices.Concat(current.Config.Key, columns)))
+	}
 }
 
 func (t *Typed[T]) encodeKeys(ctx context.Context, rows []T, ordered bool) Batches {

@@ -22,6 +22,11 @@ func (tx *TypedTx[T]) Upsert(ctx context.Context, rows []T) error {
 	return tx.Tx.Upsert(ctx, tx.typed.encode(rows))
 }
 
+// UpsertPartial adds rows, as [Typed.UpsertPartial] takes them.
+func (tx *TypedTx[T]) UpsertPartial(ctx context.Context, rows []T, columns ...string) error {
+	return tx.Tx.UpsertPartial(ctx, tx.typed.encodeSome(ctx, rows, columns))
+}
+
 // DeleteKeys adds deletes, as [Typed.DeleteKeys] takes them.
 func (tx *TypedTx[T]) DeleteKeys(ctx context.Context, rows []T) error {
 	return tx.Tx.DeleteKeys(ctx, tx.typed.encodeKeys(ctx, rows, false))

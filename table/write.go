@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/table/internal/commit"
 	"github.com/parkalake/parka/table/internal/create"
@@ -43,26 +44,42 @@ type Commit struct {
 	Duplicates int64
 	// Stale counts those of the keys above whose change lost on ordering.
 	Stale int64
+	// Replaced counts the file groups that an overwrite or [Tx.DeleteAll] removed.
+	// Their rows are not read, and so not counted as Deleted.
+	Replaced int64
+	// Evolved says how the write changed the schema, as in "added tip double;
+	// widened n from int to long". It is empty if it did not.
+	Evolved string
 }
 
 // Upsert inserts the rows whose keys are new and updates the others. Among
 // versions of a key the one with the larger ordering value stands, and on a tie
 // the later one. A column that the rows lack is stored as null.
+//
+// A column or struct member that the table lacks is added to it, and a number
+// column widens as Hudi allows, unless Options.NoEvolve is set.
 func (t *Table) Upsert(ctx context.Context, rows Batches) (Commit, error) {
-	return t.writeOne(ctx, write.Upsert, rows)
+	return t.writeOne(ctx, write.Upsert, rows, manner{})
+}
+
+// UpsertPartial is Upsert, except that a column that the rows lack keeps its
+// stored value. A null in a column that they have is stored. A row without an
+// ordering value always stands, and one without partition columns stays where it is.
+func (t *Table) UpsertPartial(ctx context.Context, rows Batches) (Commit, error) {
+	return t.writeOne(ctx, write.Partial, rows, manner{})
 }
 
 // Insert is Upsert without looking in the table. The caller knows that the keys
 // are new; one that is not ends up with two rows.
 func (t *Table) Insert(ctx context.Context, rows Batches) (Commit, error) {
-	return t.writeOne(ctx, write.Insert, rows)
+	return t.writeOne(ctx, write.Insert, rows, manner{})
 }
 
 // DeleteKeys deletes the rows whose key columns are given. With an ordering value
 // a delete competes with the stored row, and without one it wins. Without the
 // partition columns it looks in every partition. The table's other columns are passed over.
 func (t *Table) DeleteKeys(ctx context.Context, keys Batches) (Commit, error) {
-	return t.writeOne(ctx, write.Delete, keys)
+	return t.writeOne(ctx, write.Delete, keys, manner{})
 }
 
 // DeleteWhere deletes the rows for which a filter, written as in [Query], is true.
@@ -76,16 +93,23 @@ func (t *Table) DeleteWhere(ctx context.Context, where string, args ...any) (Com
 	}
 	defer leave()
 	query := scan.Query{Columns: []string{schema.RecordKey, schema.PartitionPath}, Where: where, Args: args}
-	return t.run(ctx, nil, func(ctx context.Context, current *snapshot.Snapshot) (*write.Changes, error) {
+	return t.run(ctx, write.Request{Source: func(ctx context.Context, current *snapshot.Snapshot) (*write.Changes, error) {
 		plan, err := scan.New(ctx, current, query, t.env.Threads)
 		if err != nil {
 			return nil, err
 		}
 		return write.Erasing(ctx, current.Table, plan.Batches(ctx))
-	})
+	}})
 }
 
-func (t *Table) writeOne(ctx context.Context, op write.Op, rows Batches) (Commit, error) {
+// manner is all that there is to a write besides its rows.
+type manner struct {
+	replace     write.Replace
+	checkpoints []commit.Checkpoint
+	dryRun      bool
+}
+
+func (t *Table) writeOne(ctx context.Context, op write.Op, rows Batches, how manner) (Commit, error) {
 	leave, err := t.enter()
 	if err != nil {
 		return Commit{}, err
@@ -96,10 +120,10 @@ func (t *Table) writeOne(ctx context.Context, op write.Op, rows Batches) (Commit
 	if err := input.Add(ctx, op, rows); err != nil {
 		return Commit{}, err
 	}
-	return t.commit(ctx, &input, nil)
+	return t.commit(ctx, &input, how)
 }
 
-func (t *Table) commit(ctx context.Context, input *write.Input, checkpoints []commit.Checkpoint) (Commit, error) {
+func (t *Table) commit(ctx context.Context, input *write.Input, how manner) (Commit, error) {
 	current, err := t.env.Snapshot(ctx)
 	mayCreate := errors.Is(err, ErrNotFound) && t.createOnWrite
 	if err == nil {
@@ -108,32 +132,57 @@ func (t *Table) commit(ctx context.Context, input *write.Input, checkpoints []co
 	if err != nil && !mayCreate {
 		return Commit{}, err
 	}
-	if input.Empty() && len(checkpoints) == 0 {
+	if input.Empty() && len(how.checkpoints) == 0 && (mayCreate || how.replace != write.ReplaceAll) {
 		return Commit{}, nil
 	}
 	var prepared *write.Changes
-	if mayCreate {
+	switch {
+	case mayCreate && how.dryRun:
+		_, prepared, err = t.draftFor(ctx, input)
+		if err != nil {
+			return Commit{}, err
+		}
+		return commitOf(write.Result{Counts: prepared.Alone()}), nil
+	case mayCreate:
 		prepared, err = t.createFor(ctx, input)
-	} else {
-		prepared, err = input.Prepare(ctx, current.Table, t.env.Threads)
+	default:
+		input.Evolution = t.evolution()
+		prepared, err = input.Source(nil, t.env.Threads)(ctx, current)
 	}
 	if err != nil {
 		return Commit{}, err
 	}
-	return t.run(ctx, checkpoints, input.Source(prepared, t.env.Threads))
+	request := write.Request{Source: input.Source(prepared, t.env.Threads), Replace: how.replace, Checkpoints: how.checkpoints}
+	if how.dryRun {
+		result, err := write.DryRun(ctx, t.env, current, request)
+		return commitOf(result), err
+	}
+	return t.run(ctx, request)
+}
+
+// draftFor checks the input against the table that it would create. Where the
+// caller has given that a schema, the rows must fit it.
+func (t *Table) draftFor(ctx context.Context, input *write.Input) (*sliceio.Table, *write.Changes, error) {
+	draft, err := t.wanted.Draft(t.env.Store, input.Schema)
+	if err != nil {
+		return nil, nil, input.InFirstFile(err)
+	}
+	input.Evolution = write.Evolution{Refuse: t.noEvolve || t.wanted.Schema != nil || t.wanted.Default != nil}
+	prepared, err := input.Prepare(ctx, draft, t.env.Threads)
+	if err == nil {
+		err = prepared.CheckAlone(ctx, t.env.Threads)
+	}
+	return draft, prepared, err
 }
 
 // createFor makes the table once the input has passed its checks. If another
 // process was quicker it returns no changes, since that table may differ.
 func (t *Table) createFor(ctx context.Context, input *write.Input) (*write.Changes, error) {
-	draft, err := t.wanted.Draft(t.env.Store, input.Schema)
-	if err != nil {
-		return nil, input.InFirstFile(err)
-	}
-	prepared, err := input.Prepare(ctx, draft, t.env.Threads)
+	draft, prepared, err := t.draftFor(ctx, input)
 	if err != nil {
 		return nil, err
 	}
+	input.Evolution = t.evolution()
 	if err = create.Store(ctx, draft); !errors.Is(err, ErrExists) {
 		return prepared, err
 	}
@@ -141,19 +190,26 @@ func (t *Table) createFor(ctx context.Context, input *write.Input) (*write.Chang
 	if err != nil {
 		return nil, err
 	}
-	return nil, t.wanted.CheckAgrees(current.Table)
+	return nil, t.checkAgrees(current.Table)
 }
 
-func (t *Table) run(ctx context.Context, checkpoints []commit.Checkpoint, source write.Source) (Commit, error) {
+func (t *Table) run(ctx context.Context, request write.Request) (Commit, error) {
 	select {
 	case t.turn <- struct{}{}:
 		defer func() { <-t.turn }()
 	case <-ctx.Done():
 		return Commit{}, ctx.Err()
 	}
-	r, err := write.Run(ctx, t.env, source, checkpoints)
-	if r.Instant != "" {
+	result, err := write.Run(ctx, t.env, request)
+	if result.Instant != "" {
 		t.afterWrite(ctx)
 	}
-	return Commit{Instant: r.Instant, Inserted: r.Inserted, Updated: r.Updated, Deleted: r.Deleted, Duplicates: r.Duplicates, Stale: r.Stale}, err
+	return commitOf(result), err
+}
+
+func commitOf(r write.Result) Commit {
+	return Commit{
+		Instant: r.Instant, Inserted: r.Inserted, Updated: r.Updated, Deleted: r.Deleted, Duplicates: r.Duplicates, Stale: r.Stale,
+		Replaced: r.Replaced, Evolved: r.Evolved,
+	}
 }

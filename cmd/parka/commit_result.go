@@ -16,16 +16,15 @@ type commitResult struct {
 	Deleted    int64   `json:"deleted"`
 	Duplicates int64   `json:"duplicates"`
 	Stale      int64   `json:"stale"`
+	Replaced   int64   `json:"replaced_file_groups,omitempty"`
+	Evolved    string  `json:"evolved,omitempty"`
+	DryRun     bool    `json:"dry_run,omitempty"`
 }
 
-func (a *app) timedWrite(write func() (table.Commit, error)) error {
-	start := time.Now()
-	c, err := write()
-	if err != nil {
-		return err
-	}
-	result := commitResult{orNull(c.Instant), c.Inserted, c.Updated, c.Deleted, c.Duplicates, c.Stale}
-	if c.Instant == "" {
+// reportWrite comes before the table is closed, which waits for its upkeep.
+func (a *app) reportWrite(c table.Commit, start time.Time, dryRun bool) error {
+	result := commitResult{orNull(c.Instant), c.Inserted, c.Updated, c.Deleted, c.Duplicates, c.Stale, c.Replaced, c.Evolved, dryRun}
+	if c.Instant == "" && !dryRun {
 		a.reportCommit(result, "nothing to commit")
 		return nil
 	}
@@ -36,8 +35,14 @@ func (a *app) timedWrite(write func() (table.Commit, error)) error {
 			counts = append(counts, fmt.Sprint(count, " ", labels[i]))
 		}
 	}
+	if c.Replaced > 0 {
+		counts = append(counts, plural(int(c.Replaced), "file group")+" replaced")
+	}
 	if len(counts) == 0 {
 		counts = []string{"no rows changed"}
+	}
+	if dryRun {
+		return a.report(result, "would commit: %s", strings.TrimSuffix(strings.Join(counts, ", ")+"; "+c.Evolved, "; "))
 	}
 	a.reportCommit(result, "committed %s: %s (%s)", c.Instant, strings.Join(counts, ", "), since(start))
 	return nil

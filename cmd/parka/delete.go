@@ -3,10 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/table"
 )
 
@@ -15,6 +17,7 @@ func (a *app) deleteCommand() *cobra.Command {
 		definition tableFlags
 		files      inputFlags
 		where      string
+		dryRun     bool
 	)
 	command := &cobra.Command{
 		Use:   "delete TABLE (FILE... | --where EXPR)",
@@ -40,12 +43,20 @@ it is CSV, and may have any of the table's other columns.`,
 				return err
 			}
 			defer t.Close()
-			return a.timedWrite(func() (table.Commit, error) {
-				if where != "" {
-					return t.DeleteWhere(ctx, where)
-				}
-				return a.deleteKeys(ctx, t, args[1:], files)
-			})
+			var commit table.Commit
+			start := time.Now()
+			switch {
+			case where == "":
+				commit, err = a.deleteKeys(ctx, t, args[1:], files, dryRun)
+			case dryRun:
+				commit, err = countDeletes(ctx, t, where)
+			default:
+				commit, err = t.DeleteWhere(ctx, where)
+			}
+			if err != nil {
+				return err
+			}
+			return a.reportWrite(commit, start, dryRun)
 		},
 	}
 	definition.register(command)
@@ -53,11 +64,12 @@ it is CSV, and may have any of the table's other columns.`,
 	command.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
 	command.Flags().Var(filterFlag{&where}, "where", "delete the rows for which `EXPR` is true")
 	files.register(command)
+	registerDryRun(command, &dryRun)
 	a.registerNoMaintain(command)
 	return command
 }
 
-func (a *app) deleteKeys(ctx context.Context, t *table.Table, paths []string, files inputFlags) (table.Commit, error) {
+func (a *app) deleteKeys(ctx context.Context, t *table.Table, paths []string, files inputFlags, dryRun bool) (table.Commit, error) {
 	d, err := t.Describe(ctx)
 	if err := cmp.Or(err, d.ReadOnly); err != nil {
 		return table.Commit{}, err
@@ -67,9 +79,39 @@ func (a *app) deleteKeys(ctx context.Context, t *table.Table, paths []string, fi
 		return table.Commit{}, err
 	}
 	defer source.Close()
-	wanted := d.Schema.WithoutMeta() // a copy
+	tx, err := t.Begin(ctx)
+	if err != nil {
+		return table.Commit{}, err
+	}
+	defer tx.Discard()
+	if err := tx.DeleteKeys(ctx, source.Read(ctx, allNullable(d.Schema))); err != nil {
+		return table.Commit{}, err
+	}
+	if dryRun {
+		return tx.DryRun(ctx)
+	}
+	return tx.Commit(ctx)
+}
+
+func countDeletes(ctx context.Context, t *table.Table, where string) (counted table.Commit, err error) {
+	d, err := t.Describe(ctx)
+	if err := cmp.Or(err, d.ReadOnly); err != nil {
+		return counted, err
+	}
+	for batch, err := range t.Scan(ctx, table.Query{Columns: []string{schema.RecordKey}, Where: where}) {
+		if err != nil {
+			return counted, err
+		}
+		counted.Deleted += batch.NumRows()
+	}
+	return counted, nil
+}
+
+// allNullable returns a schema in which to read rows that need not have every column.
+func allNullable(columns *schema.Schema) *schema.Schema {
+	wanted := columns.WithoutMeta() // a copy
 	for i := range wanted.Fields {
 		wanted.Fields[i].Nullable = true
 	}
-	return t.DeleteKeys(ctx, source.Read(ctx, wanted))
+	return wanted
 }

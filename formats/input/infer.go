@@ -26,20 +26,13 @@ func (s *Source) Infer(ctx context.Context) (*schema.Schema, error) {
 	inferred, declarations := new(schema.Schema), newMatcher(s.options.Declared)
 	absent := slices.Clone(s.options.Declared)
 	for i, name := range columnNames(headers) {
-		field := schema.Field{Name: name, Nullable: true}
-		var err error
-		if d := declarations.find(headers[i]); d >= 0 {
-			declared := s.options.Declared[d]
-			if field.Type = s.declaredType(declared, sightings[i]); schema.ValidName(declared.Name) && absent[d].Name != "" {
-				field.Name = declared.Name
-			}
-			absent[d].Name = ""
-		} else if field.Type, err = s.inferType(name, sightings[i]); err == nil {
-			field.Type = conform.Inferred(field.Type)
-		} else {
+		field, err := s.inferField(headers[i], name, sightings[i])
+		if err != nil {
 			return nil, err
 		}
-		s.noteName(headers[i], field.Name)
+		if d := declarations.find(headers[i]); d >= 0 {
+			absent[d].Name = ""
+		}
 		inferred.Fields = append(inferred.Fields, field)
 	}
 	for _, field := range absent {
@@ -49,6 +42,25 @@ func (s *Source) Infer(ctx context.Context) (*schema.Schema, error) {
 		}
 	}
 	return inferred, nil
+}
+
+// inferField returns the column for a header, under name unless it is declared under another.
+func (s *Source) inferField(header, name string, sightings []sighting) (schema.Field, error) {
+	field := schema.Field{Name: name, Nullable: true}
+	if d := newMatcher(s.options.Declared).find(header); d >= 0 {
+		declared := s.options.Declared[d]
+		if field.Type = s.declaredType(declared, sightings); schema.ValidName(declared.Name) && fold(name) == fold(declared.Name) {
+			field.Name = declared.Name
+		}
+	} else {
+		inferred, err := s.inferType(name, sightings)
+		if err != nil {
+			return field, err
+		}
+		field.Type = conform.Inferred(inferred)
+	}
+	s.noteName(header, field.Name)
+	return field, nil
 }
 
 func listNames(names []string) string {

@@ -46,6 +46,8 @@ type Options struct {
 	ElementFromInput []string
 	// IgnoreUnknown makes Read pass over columns that its target lacks.
 	IgnoreUnknown bool
+	// NoteAbsent makes Read tell a key that a JSON row lacks from one that is null.
+	NoteAbsent bool
 
 	// Stdin is what the path "-" reads. The default is os.Stdin.
 	Stdin io.Reader
@@ -79,11 +81,13 @@ type Source struct {
 	// spools are temporary files, for input that cannot be read twice or at random.
 	spools   []*os.File
 	surveyed bool
+	// typeless holds the folded headers that Widen left out.
+	typeless map[string]bool
 	warned   sync.Map
 }
 
 // Open finds the files that paths name and detects their formats. A path is a
-// file, a folder, a glob, or "-" for standard input. A pipe is copied to a
+// file, a folder, a glob, any of those on s3://, or "-" for standard input. A pipe is copied to a
 // temporary file, which Close removes.
 func Open(ctx context.Context, paths []string, options Options) (*Source, error) {
 	if err := options.check(); err != nil {

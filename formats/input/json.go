@@ -189,6 +189,9 @@ func (f *jsonFormat) readRow(s *text.Scanner, outputs []int, out *batcher) *errs
 			if err := builders[i].AppendNull(); err != nil {
 				return err
 			}
+			if f.source.options.NoteAbsent {
+				out.noteAbsent(i)
+			}
 			filled++
 		}
 	}

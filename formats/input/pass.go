@@ -33,6 +33,8 @@ type piece struct {
 	batch   arrow.RecordBatch
 	// lines holds the line on which each row of text starts.
 	lines []int64
+	// absent marks, by column, the rows that lack it.
+	absent [][]bool
 
 	// The pass sets these. before counts the file's earlier rows.
 	file   *file

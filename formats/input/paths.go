@@ -14,6 +14,9 @@ import (
 )
 
 func (s *Source) addPath(ctx context.Context, path string) error {
+	if isObjectURL(path) {
+		return s.addObjects(ctx, path)
+	}
 	if path == "-" {
 		return s.addPipe(ctx, "standard input", s.options.Stdin)
 	}
@@ -23,7 +26,7 @@ func (s *Source) addPath(ctx context.Context, path string) error {
 	case err == nil:
 		return s.addEntry(ctx, path, info)
 	case strings.Contains(path, "://"):
-		return errs.New(errs.ErrUnsupported, "%s: input must be local; copy the file here, or pipe it in and give - as the path", path)
+		return errs.New(errs.ErrUnsupported, "%s: input must be local or on s3://; copy the file here, or pipe it in and give - as the path", path)
 	case strings.ContainsAny(path, "*?["):
 		return s.addGlob(ctx, path)
 	case os.IsNotExist(err):

@@ -25,6 +25,11 @@ import (
 // index and returns its number in its file, from 1, and its line if that is text:
 //
 //	Origin(row int) (file string, number, line int64)
+//
+// Under Options.NoteAbsent this one says which rows lack a column of the batch,
+// and gives nil if none does:
+//
+//	Absent(column int) []bool
 func (s *Source) Read(ctx context.Context, target *schema.Schema) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
 		plans, err := s.plans(ctx, target)
@@ -38,7 +43,7 @@ func (s *Source) Read(ctx context.Context, target *schema.Schema) iter.Seq2[arro
 				yield(nil, err)
 				return
 			}
-			if p.rows > 0 && !yield(&batch{p.batch, p.file.name, p.before, p.lines}, nil) {
+			if p.rows > 0 && !yield(&batch{p.batch, p.file.name, p.before, p.lines, p.absent}, nil) {
 				return
 			}
 		}
@@ -50,6 +55,14 @@ type batch struct {
 	file   string
 	before int64
 	lines  []int64
+	absent [][]bool
+}
+
+func (b *batch) Absent(column int) []bool {
+	if b.absent == nil {
+		return nil
+	}
+	return b.absent[column]
 }
 
 func (b *batch) Origin(row int) (file string, number, line int64) {
@@ -110,7 +123,7 @@ func (s *Source) plan(f *file, target *schema.Schema, fields matcher) (*plan, er
 	for _, header := range f.columns.names {
 		if i := fields.find(header); i >= 0 {
 			headersOf[i] = append(headersOf[i], header)
-		} else if !schema.IsMeta(header) && !s.options.IgnoreUnknown {
+		} else if !schema.IsMeta(header) && !s.options.IgnoreUnknown && !s.typeless[fold(header)] {
 			return nil, &errs.InputError{
 				File: f.name, Row: f.columns.find(header).row, Line: f.columns.find(header).line, Column: header,
 				Cause:  "the table has no such column",
@@ -163,6 +176,7 @@ type batcher struct {
 	emit    func(piece) error
 	columns []*text.Builder
 	lines   []int64
+	absent  [][]bool
 	// expected is about how many rows are still to come.
 	limit, expected int
 }
@@ -187,6 +201,16 @@ func (b *batcher) builders() []*text.Builder {
 	return b.columns
 }
 
+// noteAbsent marks a column that the next row lacks.
+func (b *batcher) noteAbsent(column int) {
+	if b.absent == nil {
+		b.absent = make([][]bool, len(b.columns))
+	}
+	b.absent[column] = append(padded(b.absent[column], b.rows()), true)
+}
+
+func padded(flags []bool, rows int) []bool { return append(flags, make([]bool, rows-len(flags))...) }
+
 func (b *batcher) endRow(line int64) error {
 	if b.lines = append(b.lines, line); len(b.lines) < b.limit {
 		return nil
@@ -204,7 +228,12 @@ func (b *batcher) flush() error {
 			b.plan.noteNotJSON(b.plan.schema.Fields[i].Name)
 		}
 	}
-	p := piece{rows: b.rows(), lines: b.lines, batch: array.NewRecordBatch(b.plan.arrow, arrays, int64(b.rows()))}
-	b.columns, b.lines, b.expected = nil, nil, b.expected-p.rows
+	for i, flags := range b.absent {
+		if flags != nil {
+			b.absent[i] = padded(flags, b.rows())
+		}
+	}
+	p := piece{rows: b.rows(), lines: b.lines, absent: b.absent, batch: array.NewRecordBatch(b.plan.arrow, arrays, int64(b.rows()))}
+	b.columns, b.lines, b.absent, b.expected = nil, nil, nil, b.expected-p.rows
 	return b.emit(p)
 }

@@ -31,10 +31,11 @@ const (
 	// These only qualify the above.
 	seenLiteral // a JSON number or boolean, which is never made text unasked
 	seenLocal   // a cell that some notation reads as other than it stands
+	beyondInt
 	beyondLong
 	beyondDouble
 
-	qualifiers = seenLiteral | seenLocal | beyondLong | beyondDouble
+	qualifiers = seenLiteral | seenLocal | beyondInt | beyondLong | beyondDouble
 	numbers    = seenInteger | seenFraction | seenNonFinite
 )
 
@@ -44,6 +45,8 @@ type shape struct {
 	seen sights
 	// before and after are the most digits on each side of a number's point.
 	before, after int
+	// needed is the same without the zeros that change no value.
+	needed digits
 
 	members members
 	element *shape
@@ -110,6 +113,7 @@ func (m *members) merge(other *members) {
 func (s *shape) merge(other *shape) {
 	s.seen, s.words, s.ruledOut = s.seen|other.seen, s.words|other.words, s.ruledOut|other.ruledOut
 	s.before, s.after = max(s.before, other.before), max(s.after, other.after)
+	s.needed = digits{max(s.needed.before, other.needed.before), max(s.needed.after, other.needed.after)}
 	s.objects, s.entries = s.objects+other.objects, s.entries+other.entries
 	s.values, s.texts = s.values+other.values, s.texts+other.texts
 	s.oddity, s.twoWays = cmp.Or(s.oddity, other.oddity), cmp.Or(s.twoWays, other.twoWays)
@@ -190,6 +194,9 @@ func (s *shape) observeNumber(value string) bool {
 		before, after = n.Digits()
 	}
 	s.before, s.after = max(s.before, before), max(s.after, after)
+	if before > s.needed.before && n.Whole != "0" || after > s.needed.after || n.Exponent != 0 || before >= intDigits && s.seen&beyondInt == 0 {
+		s.observeNeeds(n, value)
+	}
 	if n.Integer {
 		s.seen |= seenInteger
 	} else {

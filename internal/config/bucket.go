@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -104,6 +105,17 @@ func (s Settings) Index(key []string) (string, error) {
 	var err error
 	b.Fields, err = hashFields(b.Fields, key)
 	return b.String(), err
+}
+
+// withIndex returns the settings with the bucket options folded into KeyIndex.
+func (s Settings) withIndex(t *Table) (_ Settings, err error) {
+	folded := maps.Clone(s)
+	if s[KeyIndex] != "" {
+		folded[KeyIndex], err = s.Index(t.Key)
+		delete(folded, keyBucketCount)
+		delete(folded, keyBucketFields)
+	}
+	return folded, err
 }
 
 // hashFields spells and orders names as the key does, which is how Hudi hashes

@@ -19,7 +19,7 @@ func New(folder string, settings Settings, columns *schema.Schema) (*Table, *sch
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := columns.Validate(); err != nil {
+	if err := cmp.Or(columns.Validate(), settings.checkNewKeys()); err != nil {
 		return nil, nil, err
 	}
 	p := newProperties(folder, settings, columns)

@@ -153,6 +153,10 @@ func isNameRune(r rune) bool {
 
 // CheckAgrees reports the first setting that an existing table contradicts.
 func (s Settings) CheckAgrees(t *Table) error {
+	s, err := s.withIndex(t)
+	if err != nil {
+		return err
+	}
 	options := allOptions()
 	for _, key := range slices.Sorted(maps.Keys(s)) {
 		if key == KeyVectorColumns || key == KeyVariantColumns || key == KeyIndex && t.Index == "" {

@@ -26,6 +26,8 @@ type Holding struct {
 	Current merge.Version
 	// InBase says whether the base file has a row for the key, and Base ranks it.
 	InBase bool
+	// Logged says whether the logs mention the key.
+	Logged bool
 	Base   merge.Rank
 }
 
@@ -68,7 +70,7 @@ func (s search) holdings(ctx context.Context, slice filegroup.Slice) (holdings [
 	for i := range holdings {
 		h := &holdings[i]
 		if at := fold.Find(s.keys.Keys()[h.Key]); at >= 0 {
-			met[at] = true
+			met[at], h.Logged = true, true
 			if _, logged := fold.At(at); logged.Beats(h.Current) {
 				h.Current = merge.Version{Rank: logged.Rank.Detached(), Kind: logged.Kind}
 			}
@@ -77,7 +79,7 @@ func (s search) holdings(ctx context.Context, slice filegroup.Slice) (holdings [
 	for at := range met {
 		if key, logged := fold.At(at); !met[at] {
 			logged.Rank = logged.Rank.Detached()
-			holdings = append(holdings, Holding{Key: int32(s.keys.Find(key)), Slice: s.slice, Current: logged})
+			holdings = append(holdings, Holding{Key: int32(s.keys.Find(key)), Slice: s.slice, Current: logged, Logged: true})
 		}
 	}
 	return holdings, nil

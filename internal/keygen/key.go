@@ -13,6 +13,7 @@ import (
 	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/keyset"
 	"github.com/parkalake/parka/internal/text"
 	"github.com/parkalake/parka/schema"
 )
@@ -142,7 +143,7 @@ func Candidates(table *config.Table, columns *schema.Schema, typed string) []str
 		return []string{typed}
 	}
 	parts := []string{typed}
-	if rest, labelled := strings.CutPrefix(typed, label(table, 0)); len(fields) > 1 || labelled && table.KeyNamesField {
+	if rest, labelled := strings.CutPrefix(typed, label(table, 0)); len(fields) > 1 || labelled && (table.KeyNamesField || table.KeySpellingOpen) {
 		if parts = nil; !labelled {
 			return []string{typed}
 		}
@@ -153,10 +154,19 @@ func Candidates(table *config.Table, columns *schema.Schema, typed string) []str
 		}
 		parts = append(parts, rest)
 	}
-	if spelled, err := Spell(table, fields, parts); err == nil && spelled != typed {
-		return []string{typed, spelled}
+	candidates := []string{typed}
+	spelled, err := Spell(table, fields, parts)
+	if err == nil && table.KeySpellingOpen {
+		bare := spelled
+		if table.KeyNamesField {
+			bare = spelled[len(label(table, 0)):]
+		}
+		return keyset.Of(typed, bare, label(table, 0)+bare).Keys()
 	}
-	return []string{typed}
+	if err == nil && spelled != typed {
+		candidates = append(candidates, spelled)
+	}
+	return candidates
 }
 
 // Spell returns the record key of the values that parts give as text, one for each key field.

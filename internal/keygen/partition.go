@@ -28,6 +28,9 @@ func Partitions(table *config.Table, values []arrow.Array, rows int) (paths []st
 		return []string{""}, ofRow, nil
 	}
 	appenders := make([]appender, len(values))
+	if values, err = withFormattedTimes(table, values); err != nil {
+		return nil, nil, err
+	}
 	for i, column := range values {
 		appenders[i] = folderAppenderOf(column)
 	}
@@ -71,6 +74,9 @@ func partitionPath(table *config.Table, raw string, ends []int) (string, *errs.I
 		}
 		if table.HiveStyle {
 			folder = table.Partition[i] + "=" + folder
+		}
+		if table.SlashedDates {
+			folder = strings.ReplaceAll(folder, "-", "/")
 		}
 		for name := range strings.SplitSeq(folder, "/") {
 			if cause := folderProblem(name); cause != "" {

@@ -1,13 +1,15 @@
 package write
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/index"
 	"github.com/parkalake/parka/internal/keyset"
 	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/internal/sliceio"
@@ -16,7 +18,9 @@ import (
 
 // Changes are an Input that has passed its checks against one schema, grouped by key.
 type Changes struct {
-	schema *schema.Schema
+	// table has the schema that the rows need, and before is the one that it had.
+	table  *sliceio.Table
+	before *schema.Schema
 	op     Op
 	chunks []*chunk
 	// sources holds the stored batches of the chunks that have one.
@@ -30,6 +34,8 @@ type Changes struct {
 	global bool
 	// everywhere means that some row needs a look at every partition.
 	everywhere bool
+	// asFound means that the keys were read from the table, whatever their buckets.
+	asFound bool
 	// ambiguous holds the keys that other values could spell too.
 	ambiguous *keyset.Set
 }
@@ -39,7 +45,7 @@ type ref struct {
 	key, chunk, row int32
 }
 
-// anyPartition is the partition of a delete that names none.
+// anyPartition is the partition of a delete or a partial row that names none.
 const anyPartition = -1
 
 func (c *Changes) partitionOf(r ref) int32 {
@@ -52,14 +58,31 @@ func (c *Changes) partitionOf(r ref) int32 {
 // Prepare checks the rows against a table, which need not exist yet. Every fault
 // that lies in the rows alone shows here, before anything is touched.
 func (in *Input) Prepare(ctx context.Context, t *sliceio.Table, threads int) (*Changes, error) {
-	chunks, faults := make([]*chunk, len(in.pieces)), make([]error, len(in.pieces))
+	evolved := t
+	columns, err := in.evolve(t)
+	if err == nil && columns != t.Schema {
+		evolved, err = t.WithSchema(columns)
+	}
+	if err := cmp.Or(err, t.CheckMergeable()); err != nil {
+		return nil, err
+	}
+	changes, err := prepare(ctx, evolved, in.pieces, threads)
+	if err != nil {
+		return nil, err
+	}
+	changes.before = t.Schema
+	return changes, nil
+}
+
+func prepare(ctx context.Context, t *sliceio.Table, pieces []piece, threads int) (*Changes, error) {
+	chunks, faults := make([]*chunk, len(pieces)), make([]error, len(pieces))
 	err := parallel.Each(ctx, threads, len(chunks), func(_ context.Context, i int) error {
-		chunks[i], faults[i] = newChunk(t, in.pieces[i])
+		chunks[i], faults[i] = newChunk(t, pieces[i])
 		return faults[i]
 	})
 	for i, fault := range faults {
 		if fault != nil {
-			return nil, in.pieces[i].place(fault) // the first in the input, whichever was found first
+			return nil, pieces[i].place(fault) // the first in the input, whichever was found first
 		}
 	}
 	if err != nil {
@@ -75,6 +98,9 @@ func (in *Input) Prepare(ctx context.Context, t *sliceio.Table, threads int) (*C
 // Erasing returns the changes that erase stored rows, given as their record key
 // and partition path. Rows with the same key in other partitions stay.
 func Erasing(ctx context.Context, t *sliceio.Table, stored sliceio.Batches) (*Changes, error) {
+	if err := t.CheckMergeable(); err != nil {
+		return nil, err
+	}
 	var chunks []*chunk
 	for batch, err := range stored {
 		if err != nil {
@@ -82,13 +108,18 @@ func Erasing(ctx context.Context, t *sliceio.Table, stored sliceio.Batches) (*Ch
 		}
 		chunks = append(chunks, erasingChunk(batch))
 	}
-	return group(ctx, t, chunks, false)
+	changes, err := group(ctx, t, chunks, false)
+	if err != nil {
+		return nil, err
+	}
+	changes.asFound = true
+	return changes, nil
 }
 
 const warmKeys = 256
 
 func group(ctx context.Context, t *sliceio.Table, chunks []*chunk, global bool) (*Changes, error) {
-	c := &Changes{schema: t.Schema, op: Upsert, chunks: chunks, global: global, everywhere: global, partitions: keyset.New(0)}
+	c := &Changes{table: t, before: t.Schema, op: Upsert, chunks: chunks, global: global, everywhere: global, partitions: keyset.New(0)}
 	rows := 0
 	for i, chunk := range chunks {
 		rows += chunk.keys.Len()
@@ -133,20 +164,38 @@ func (c *Changes) adopt(chunk *chunk) {
 		numbers[i] = int32(id)
 	}
 	for row, local := range chunk.partitionOf {
-		chunk.partitionOf[row] = numbers[local]
+		if local == anyPartition {
+			c.everywhere = true
+		} else {
+			chunk.partitionOf[row] = numbers[local]
+		}
 	}
 }
 
-// inScope returns the slices in which the keys must be looked for.
-func (c *Changes) inScope(all []filegroup.Slice) []filegroup.Slice {
-	if c.everywhere {
-		return all
+// evolved returns the table as the changes leave it.
+func (c *Changes) evolved(t *sliceio.Table) (*sliceio.Table, error) {
+	t = withConfig(t, c.table.Config)
+	if t.Schema.Equal(c.table.Schema) {
+		return t, nil
 	}
-	var scoped []filegroup.Slice
-	for _, slice := range all {
-		if c.partitions.Find(slice.Partition) >= 0 {
-			scoped = append(scoped, slice)
-		}
+	return t.WithSchema(c.table.Schema)
+}
+
+// suit reports whether the changes are what Prepare would make for t.
+func (c *Changes) suit(t *sliceio.Table) bool {
+	return c != nil && c.before.Equal(t.Schema) && maps.Equal(c.table.Config.Properties, t.Config.Properties) &&
+		c.table.Config.KeyNamesField == t.Config.KeyNamesField
+}
+
+// CheckAlone finds the faults that would show once the changes met an empty table.
+func (c *Changes) CheckAlone(ctx context.Context, threads int) error {
+	if _, err := c.filled(ctx, c.table, nil, threads); err != nil {
+		return err
 	}
-	return scoped
+	return c.checkNesting(nil)
+}
+
+// Alone counts what whole rows would do to an empty table.
+func (c *Changes) Alone() Counts {
+	return route(c, nil, keyset.Groups[index.Holding]{}, rules{}).Counts
 }

@@ -3,6 +3,7 @@ package write
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -20,8 +21,8 @@ import (
 // chunk is a piece that has passed its checks, with what routing needs of each row.
 type chunk struct {
 	piece
-	// stored holds the record key and then the table's columns. It is nil for deletes.
-	stored arrow.RecordBatch
+	// columns are the table's, and stored holds the record key before them. Both are nil for deletes.
+	columns, stored arrow.RecordBatch
 	// source is the position of stored among the chunks that have one.
 	source int32
 
@@ -31,6 +32,10 @@ type chunk struct {
 	ordering  []arrow.Array
 	rank      merge.Ranker
 	kind      func(row int) merge.Kind
+	// precombine, unless nil, ranks rows within the input of a table in which the later commit wins.
+	precombine merge.Ranker
+	// unordered marks the partial rows that keep the stored ordering value. It may be nil.
+	unordered merge.Gaps
 
 	// partitionOf gives each row a position in paths, and later in changes.partitions.
 	// It is nil for deletes that look in every partition.
@@ -47,31 +52,59 @@ func newChunk(t *sliceio.Table, p piece) (*chunk, error) {
 		return nil, err
 	}
 	target := t.Schema
-	if p.op == Delete {
-		target = deleteColumns(t)
+	switch p.op {
+	case Delete:
+		target = optional(t.Schema.Select(roots(slices.Concat(t.Config.Key, t.Config.Ordering, t.Config.Partition))...))
+	case Partial:
+		target = optional(t.Schema)
 	}
 	rows, err := conform.Input(p.rows, target)
 	if err != nil {
 		return nil, err
 	}
-	c := &chunk{piece: p, keyValues: columns.AllNamed(rows, t.Config.Key), ordering: columns.AllNamed(rows, t.Config.Ordering)}
+	c := &chunk{piece: p, keyValues: columns.AllNamed(rows, t.Config.Key), ordering: t.OrderingOf(rows)}
 	if c.keys, err = keygen.Keys(t.Config, c.keyValues); err != nil {
 		return nil, err
 	}
 	c.hashes = hashesOf(c.keys)
-	c.rank, _ = merge.Ranks(t.Ordering, c.ordering)
+	c.rank, _ = t.Ranks(c.ordering)
 	if p.op == Delete {
-		c.kind = deleteKinds(columns.AllNamed(rows, ownOrdering(t)))
+		c.kind = deleteKinds(ownOrdering(t, c.ordering))
 	} else {
-		c.kind, c.stored = t.Kinds(rows), columns.Batch(append([]arrow.Array{c.keys}, rows.Columns()...)...)
+		c.kind, c.columns, c.stored = t.Kinds(rows), rows, columns.Batch(append([]arrow.Array{c.keys}, rows.Columns()...)...)
+	}
+	partitionValues := columns.AllNamed(rows, t.Config.Partition)
+	if p.op == Partial {
+		return c, c.locatePartial(t, partitionValues)
+	}
+	if p.op != Delete && !p.filled {
+		c.precombine = precombineRanks(t, rows)
 	}
 	if err := c.checkOrdering(t); err != nil {
 		return nil, err
 	}
 	if p.op != Delete || !t.Config.GlobalKeys() && columns.AllNamed(p.rows, t.Config.Partition) != nil {
-		c.paths, c.partitionOf, err = keygen.Partitions(t.Config, columns.AllNamed(rows, t.Config.Partition), c.keys.Len())
+		c.paths, c.partitionOf, err = keygen.Partitions(t.Config, partitionValues, c.keys.Len())
 	}
 	return c, err
+}
+
+// precombineRanks follows Hudi 0.15, whose default payload class keeps a batch's row with the largest precombine value.
+func precombineRanks(t *sliceio.Table, rows arrow.RecordBatch) merge.Ranker {
+	if t.Config.Version != 6 || len(t.Ordering) > 0 || len(t.Config.Precombine) == 0 {
+		return nil
+	}
+	ranks, _ := merge.Ranks(t.Schema.Select(t.Config.Precombine...).Fields, columns.AllNamed(rows, t.Config.Precombine))
+	return ranks
+}
+
+// roots returns the columns in which paths such as "source.lsn" begin.
+func roots(paths []string) []string {
+	names := make([]string, len(paths))
+	for i, path := range paths {
+		names[i], _, _ = strings.Cut(path, ".")
+	}
+	return names
 }
 
 func hashesOf(keys *array.String) []uint32 {
@@ -82,9 +115,9 @@ func hashesOf(keys *array.String) []uint32 {
 	return hashes
 }
 
-// deleteColumns are all that a delete looks at. It needs only the key.
-func deleteColumns(t *sliceio.Table) *schema.Schema {
-	target := t.Schema.Select(slices.Concat(t.Config.Key, t.Config.Ordering, t.Config.Partition)...)
+// optional returns columns of which rows need to have none.
+func optional(s *schema.Schema) *schema.Schema {
+	target := &schema.Schema{Name: s.Name, Fields: slices.Clone(s.Fields)}
 	for i := range target.Fields {
 		target.Fields[i].Nullable = true
 	}
@@ -92,10 +125,13 @@ func deleteColumns(t *sliceio.Table) *schema.Schema {
 }
 
 // ownOrdering leaves out the ordering columns that every delete has anyway, to say which row it means.
-func ownOrdering(t *sliceio.Table) []string {
-	return slices.DeleteFunc(slices.Clone(t.Config.Ordering), func(name string) bool {
-		return slices.Contains(t.Config.Key, name) || !t.Config.GlobalKeys() && slices.Contains(t.Config.Partition, name)
-	})
+func ownOrdering(t *sliceio.Table, ordering []arrow.Array) (own []arrow.Array) {
+	for i, name := range t.Config.Ordering {
+		if !slices.Contains(t.Config.Key, name) && (t.Config.GlobalKeys() || !slices.Contains(t.Config.Partition, name)) {
+			own = append(own, ordering[i])
+		}
+	}
+	return own
 }
 
 func deleteKinds(ordering []arrow.Array) func(int) merge.Kind {
@@ -123,10 +159,14 @@ func checkColumns(t *sliceio.Table, p piece) error {
 			return &errs.InputError{Column: f.Name, Cause: "the column is given twice", Remedy: "keep one"}
 		}
 	}
-	if p.op == Delete {
+	switch p.op {
+	case Delete:
 		return checkDeleteScope(t, given)
+	case Partial:
+		return checkPresent(t.Schema.Arrow(), "ordering or partition", roots(slices.Concat(t.Config.Ordering, t.Config.Partition)))
+	default:
+		return cmp.Or(checkPresent(given, "ordering", roots(t.Config.Ordering)), checkPresent(given, "partition", t.Config.Partition))
 	}
-	return cmp.Or(checkPresent(given, "ordering", t.Config.Ordering), checkPresent(given, "partition", t.Config.Partition))
 }
 
 func checkPresent(given *arrow.Schema, role string, names []string) error {
@@ -148,11 +188,15 @@ func checkDeleteScope(t *sliceio.Table, given *arrow.Schema) error {
 }
 
 func (c *chunk) checkOrdering(t *sliceio.Table) error {
-	for i, values := range c.ordering {
+	names, ordering := t.Config.Ordering, c.ordering
+	if name := t.Config.LogOrdering(); c.columns != nil && columns.Named(c.columns, name) != nil {
+		names, ordering = []string{name}, []arrow.Array{columns.Named(c.columns, name)}
+	}
+	for i, values := range ordering {
 		for row := 0; values.NullN() > 0 && row < values.Len(); row++ {
 			if values.IsNull(row) && c.kind(row) != merge.Erase {
 				return &errs.InputError{
-					Row: int64(row) + 1, Column: t.Config.Ordering[i], Cause: "the ordering value is missing or null",
+					Row: int64(row) + 1, Column: names[i], Cause: "the ordering value is missing or null",
 					Remedy: "give every row one, since it decides which version of a key stands",
 				}
 			}

@@ -20,7 +20,9 @@ import (
 
 // fileWriter writes the files of one attempt.
 type fileWriter struct {
-	tx      *commit.Tx
+	tx *commit.Tx
+	// table has the schema that the commit leaves.
+	table   *sliceio.Table
 	changes *Changes
 	// threads is the share of one job.
 	threads     int
@@ -35,10 +37,11 @@ type fileWriter struct {
 // waitingPerThread is how many jobs may wait for the disk beside each that computes.
 const waitingPerThread = 4
 
-func writeFiles(ctx context.Context, tx *commit.Tx, changes *Changes, jobs []*job, threads int) ([]timeline.WriteStat, error) {
+func writeFiles(ctx context.Context, tx *commit.Tx, p *plan) ([]timeline.WriteStat, error) {
+	changes, jobs, threads := p.changes, p.jobs, p.threads
 	slices.SortStableFunc(jobs, func(a, b *job) int { return cmp.Compare(b.weight(), a.weight()) })
 	w := fileWriter{
-		tx: tx, changes: changes, threads: parallel.Share(threads, len(jobs)), rowSchema: tx.RowColumns().Arrow(),
+		tx: tx, table: p.table, changes: changes, threads: parallel.Share(threads, len(jobs)), rowSchema: p.table.RowColumns().Arrow(),
 		computing: make(chan struct{}, parallel.Threads(threads)), batchRows: 1,
 	}
 	var outputs []commit.Output
@@ -46,7 +49,10 @@ func writeFiles(ctx context.Context, tx *commit.Tx, changes *Changes, jobs []*jo
 		if j.rewrite {
 			outputs = append(outputs, tx.BaseFile(j.slice))
 		}
-		if !j.rewrite || len(j.slice.Logs) > 0 || j.needsRewrite && tx.Instant.Action == timeline.DeltaCommit {
+		if j.captures(tx.Config) {
+			outputs = append(outputs, tx.ChangeFile(j.slice.ID))
+		}
+		if !j.rewrite || (len(j.slice.Logs) > 0 || j.needsRewrite) && tx.Instant.Action == timeline.DeltaCommit {
 			outputs = append(outputs, tx.LogFile(j.logged()))
 		}
 		w.batchRows = max(w.batchRows, j.inserted.Rows, j.updated.Rows)
@@ -91,14 +97,20 @@ func (w *fileWriter) run(ctx context.Context, j *job, task int) ([]timeline.Writ
 		Deletes: deletes, Updates: w.rows(j.updated, task, 0), Inserts: w.rows(j.inserted, task, j.updated.Rows), InsertCount: j.inserted.Rows,
 	}
 	if !j.rewrite {
-		stat, err := w.writeLog(ctx, j, changes)
-		stat.Writes, stat.Updates, stat.Deletes = int64(j.updated.Rows), int64(j.updated.Rows), j.removed
+		// Only under a bucket index do new keys go into a log.
+		stat, err := w.writeLog(ctx, j, sliceio.Changes{Deletes: deletes, Updates: slices.Concat(changes.Updates, changes.Inserts)})
+		stat.Writes, stat.Inserts, stat.Updates, stat.Deletes = int64(j.inserted.Rows+j.updated.Rows), int64(j.inserted.Rows), int64(j.updated.Rows), j.removed
 		return []timeline.WriteStat{stat}, err
+	}
+	if j.captures(w.table.Config) {
+		if err := w.writeCapture(ctx, j); err != nil {
+			return nil, err
+		}
 	}
 	var written sliceio.Written
 	output := w.tx.BaseFile(j.slice)
 	stat, err := w.write(ctx, output, func(out io.Writer) (err error) {
-		written, err = w.tx.WriteBase(ctx, out, output.File, j.slice, changes, w.threads)
+		written, err = w.table.WriteBase(ctx, out, output.File, j.slice, changes, w.threads)
 		return err
 	})
 	stat.Writes, stat.Inserts, stat.Updates, stat.Deletes = written.Rows, int64(j.inserted.Rows), int64(j.updated.Rows), j.removed
@@ -116,7 +128,7 @@ func (w *fileWriter) run(ctx context.Context, j *job, task int) ([]timeline.Writ
 
 func (w *fileWriter) writeLog(ctx context.Context, j *job, changes sliceio.Changes) (timeline.WriteStat, error) {
 	output := w.tx.LogFile(j.logged())
-	return w.write(ctx, output, func(out io.Writer) error { return w.tx.WriteLog(ctx, out, output.File, changes) })
+	return w.write(ctx, output, func(out io.Writer) error { return w.table.WriteLog(ctx, out, output.File, changes) })
 }
 
 func (w *fileWriter) write(ctx context.Context, output commit.Output, fill func(io.Writer) error) (timeline.WriteStat, error) {

@@ -21,11 +21,15 @@ const (
 	Upsert Op = "UPSERT"
 	Insert Op = "INSERT"
 	Delete Op = "DELETE"
+	// Partial becomes an Upsert once the columns that its rows lack are filled.
+	Partial Op = "PARTIAL"
 )
 
 // Input holds rows as they were given, in order, so that a write that loses a
 // conflict can be made again. The zero value is empty.
 type Input struct {
+	Evolution Evolution
+
 	pieces   []piece
 	retained []arrow.RecordBatch
 }
@@ -39,10 +43,16 @@ type piece struct {
 	rows arrow.RecordBatch
 	// origin is nil for rows from memory.
 	origin origin
+	// sparse is nil if every row has all of the columns.
+	sparse sparse
+	// filled means that each row has taken in the ones before it.
+	filled bool
 	// start is the piece's first row within its batch, and before the number of
 	// rows in the stream ahead of that batch.
 	start, before int64
 }
+
+func (p piece) hasRows() bool { return p.op != Delete }
 
 // origin is a batch that knows where in a file each of its rows stood.
 type origin interface {
@@ -63,10 +73,11 @@ func (in *Input) Add(ctx context.Context, op Op, rows sliceio.Batches) error {
 		batch.Retain()
 		in.retained = append(in.retained, batch)
 		source, _ := batch.(origin)
+		gaps, _ := batch.(sparse)
 		borrowed := columns.Borrow(batch)
 		for start := int64(0); start < batch.NumRows(); start += pieceRows {
 			part := borrowed.NewSlice(start, min(start+pieceRows, batch.NumRows()))
-			pieces = append(pieces, piece{op: op, rows: part, origin: source, start: start, before: before})
+			pieces = append(pieces, piece{op: op, rows: part, origin: source, sparse: gaps, start: start, before: before})
 		}
 		before += batch.NumRows()
 	}
@@ -77,12 +88,12 @@ func (in *Input) Add(ctx context.Context, op Op, rows sliceio.Batches) error {
 // Empty reports whether there are no rows.
 func (in *Input) Empty() bool { return len(in.pieces) == 0 }
 
-// Release lets go of the caller's batches.
+// Release lets go of the caller's batches, and leaves the input empty.
 func (in *Input) Release() {
 	for _, batch := range in.retained {
 		batch.Release()
 	}
-	*in = Input{}
+	in.pieces, in.retained = nil, nil
 }
 
 // Schema returns the columns of the first rows to be stored, all nullable, or nil if there are none.

@@ -8,6 +8,7 @@ import (
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/config"
+	"github.com/parkalake/parka/internal/keygen"
 	"github.com/parkalake/parka/internal/parallel"
 )
 
@@ -36,6 +37,8 @@ type placer struct {
 	table   *config.Table
 	random  io.Reader
 	threads int
+	// fixedID is nil unless buckets have file ids that every writer knows beforehand.
+	fixedID func(filegroup.ID) bool
 }
 
 func (p placer) jobs() ([]*job, error) {
@@ -43,7 +46,7 @@ func (p placer) jobs() ([]*job, error) {
 	candidates := make([][]*job, len(p.newRows))
 	for i, slice := range p.slices {
 		j := &job{groupChanges: p.toGroup[i], slice: slice}
-		j.rewrite = j.needsRewrite || p.table.Type == config.CopyOnWrite && !j.empty()
+		j.rewrite = j.needsRewrite || (p.table.Type == config.CopyOnWrite || p.overwrites) && !j.empty()
 		if existing[i] = j; int(p.slicePartition[i]) < len(candidates) {
 			candidates[p.slicePartition[i]] = append(candidates[p.slicePartition[i]], j)
 		}
@@ -53,28 +56,47 @@ func (p placer) jobs() ([]*job, error) {
 	for _, rows := range p.newRows {
 		newRows += rows.Rows
 	}
+	bucketer := keygen.BucketerOf(p.table)
 	for partition, rows := range p.newRows {
-		size := int64(rows.Rows) * rowBytes
-		if rows.Rows == 0 || p.topUp(candidates[partition], rows, size) {
-			continue
+		var opened []*job
+		var err error
+		switch path, size := p.changes.partitions.Keys()[partition], int64(rows.Rows)*rowBytes; {
+		case rows.Rows == 0:
+		case bucketer != nil:
+			opened, err = p.intoBuckets(bucketer, path, candidates[partition], rows)
+		case !p.topUp(candidates[partition], rows, size):
+			// A partition gets as many of the cores as its share of the rows calls for.
+			files := max(ceilDiv(size, p.table.MaxFileSize), min(size/ownThread, int64(parallel.Threads(p.threads)*rows.Rows/newRows)))
+			opened, err = p.spread(path, rows, files)
 		}
-		// A partition gets as many of the cores as its share of the rows calls for.
-		files := max(ceilDiv(size, p.table.MaxFileSize), min(size/ownThread, int64(parallel.Threads(p.threads)*rows.Rows/newRows)))
-		for _, share := range rows.Split(int(ceilDiv(int64(rows.Rows), files))) {
-			id, err := uuid.NewRandomFromReader(p.random)
-			if err != nil {
-				return nil, err
-			}
-			group := filegroup.ID{Partition: p.changes.partitions.Keys()[partition], FileID: id.String() + "-0"}
-			jobs = append(jobs, &job{slice: filegroup.Slice{ID: group}, inserted: share, rewrite: true})
+		if err != nil {
+			return nil, err
 		}
+		jobs = append(jobs, opened...)
 	}
 	for _, j := range existing {
-		if j.rewrite || !j.empty() {
+		if j.rewrite || !j.empty() || j.inserted.Rows > 0 {
 			jobs = append(jobs, j)
 		}
 	}
 	return jobs, nil
+}
+
+// spread shares rows among new groups.
+func (p placer) spread(partition string, rows columns.Selection, files int64) (opened []*job, err error) {
+	for _, share := range rows.Split(int(ceilDiv(int64(rows.Rows), files))) {
+		j, err := p.open(partition)
+		if err != nil {
+			return nil, err
+		}
+		j.inserted, opened = share, append(opened, j)
+	}
+	return opened, nil
+}
+
+func (p placer) open(partition string) (*job, error) {
+	id, err := uuid.NewRandomFromReader(p.random)
+	return &job{slice: filegroup.Slice{ID: filegroup.ID{Partition: partition, FileID: id.String() + "-0"}}, rewrite: true}, err
 }
 
 func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }

@@ -19,6 +19,7 @@ type Counts struct {
 // version of its key is counted, and goes nowhere.
 type routes struct {
 	Counts
+	rules
 	changes *Changes
 	slices  []filegroup.Slice
 	// slicePartition numbers each slice's partition as changes.partitions does,
@@ -27,6 +28,17 @@ type routes struct {
 
 	toGroup []groupChanges      // by slice
 	newRows []columns.Selection // by partition
+}
+
+// rules are the ways in which a write or its table departs from the usual.
+type rules struct {
+	// overwrites means that every change beats what is stored, and that no log is written.
+	overwrites bool
+	// fills means that readers give a logged row values from the base row.
+	fills bool
+	// erasesLogged means that Hudi 0.15 would choose among a key's logged rows by
+	// a column that the table's rule disregards. An erase leaves it no choice.
+	erasesLogged bool
 }
 
 // groupChanges are the changes to keys that one existing group holds.
@@ -47,8 +59,8 @@ func (g *groupChanges) empty() bool {
 	return len(g.erased) == 0 && len(g.deleted) == 0 && g.updated.Rows == 0
 }
 
-func route(c *Changes, in []filegroup.Slice, held keyset.Groups[index.Holding]) *routes {
-	r := &routes{changes: c, slices: in, toGroup: make([]groupChanges, len(in)), newRows: make([]columns.Selection, c.partitions.Len())}
+func route(c *Changes, in []filegroup.Slice, held keyset.Groups[index.Holding], rules rules) *routes {
+	r := &routes{rules: rules, changes: c, slices: in, toGroup: make([]groupChanges, len(in)), newRows: make([]columns.Selection, c.partitions.Len())}
 	partitions := keyset.Of(c.partitions.Keys()...)
 	for _, slice := range in {
 		id, _ := partitions.Add(slice.Partition)
@@ -124,9 +136,12 @@ type change struct {
 
 func (r *routes) deduplicate(refs []ref) change {
 	chunks := r.changes.chunks
-	standing := change{ref: refs[0], Version: chunks[refs[0].chunk].version(refs[0].row)}
+	standing := change{ref: refs[0], Version: chunks[refs[0].chunk].version(refs[0].row), afterErase: r.overwrites}
 	for _, later := range refs[1:] {
 		version := chunks[later.chunk].version(later.row)
+		if version.Kind == merge.Row && standing.Kind == merge.Row && r.precombinedAway(later, standing.ref) {
+			continue
+		}
 		if erased := standing.Kind == merge.Erase; version.Beats(standing.Version) && (!erased || version.Kind != merge.Delete) {
 			standing = change{ref: later, Version: version, afterErase: standing.afterErase || erased}
 		}
@@ -136,6 +151,11 @@ func (r *routes) deduplicate(refs []ref) change {
 	}
 	r.Duplicates += int64(len(refs) - 1)
 	return standing
+}
+
+func (r *routes) precombinedAway(later, earlier ref) bool {
+	a, b := r.changes.chunks[later.chunk].precombine, r.changes.chunks[earlier.chunk].precombine
+	return a != nil && b != nil && !merge.Version{Rank: a(int(later.row))}.Beats(merge.Version{Rank: b(int(earlier.row))})
 }
 
 // current returns the holding that speaks for the key: its row, or else the
@@ -223,7 +243,7 @@ func (r *routes) routeRow(c change, holdings []index.Holding) (home *index.Holdi
 	}
 	group := &r.toGroup[home.Slice]
 	group.updated.Add(source, int(c.row))
-	if !c.Beats(home.Current) {
+	if !c.Beats(home.Current) || r.erasesLogged && home.Logged && home.Current.Kind == merge.Row {
 		r.erase(home)
 	}
 	if home.Current.Kind != merge.Row || !c.Beats(home.Current) {
@@ -232,7 +252,8 @@ func (r *routes) routeRow(c change, holdings []index.Holding) (home *index.Holdi
 	}
 	// Hudi lets the logs' winner meet the base row as if no erase lay between
 	// them, so a row that is older than the erased one would bring that one back.
-	if home.InBase && !c.Beats(merge.Version{Rank: home.Base}) {
+	// Where rows fill each other, it would bring back some of its values.
+	if home.InBase && (!c.Beats(merge.Version{Rank: home.Base}) || r.fills && (c.afterErase || home.Current.Kind != merge.Row)) {
 		group.needsRewrite = true
 	}
 	return home

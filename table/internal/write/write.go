@@ -1,19 +1,34 @@
-// Package write applies upserts, inserts and deletes to a table as one commit.
+// Package write applies upserts, inserts, deletes and overwrites to a table as one commit.
 //
-// Rows are conformed to the schema, keyed and grouped by key (Changes). Each
-// attempt then locates the keys, routes each one's standing change to a file
-// group, places the new keys, and writes the groups in parallel. Rows move only
-// at that last step; until then they are positions in the caller's batches.
+// The schema is grown to hold the rows, which are conformed to it, keyed and
+// grouped by key (Changes). Each attempt then fills partial rows, locates the
+// keys, routes each one's standing change to a file group, places the new keys,
+// and writes the groups in parallel. Whole rows move only at that last step;
+// until then they are positions in the caller's batches.
 package write
 
 import (
 	"context"
 
-	"github.com/parkalake/parka/filegroup"
-	"github.com/parkalake/parka/internal/index"
-	"github.com/parkalake/parka/internal/keyset"
 	"github.com/parkalake/parka/table/internal/commit"
 	"github.com/parkalake/parka/table/internal/snapshot"
+)
+
+// Request is one commit to be made.
+type Request struct {
+	Source      Source
+	Replace     Replace
+	Checkpoints []commit.Checkpoint
+}
+
+// Replace says which stored rows give way to a write's. Its value is Hudi's name for the operation.
+type Replace string
+
+// What a write may replace.
+const (
+	ReplaceNothing    Replace = ""
+	ReplacePartitions Replace = "INSERT_OVERWRITE"
+	ReplaceAll        Replace = "INSERT_OVERWRITE_TABLE"
 )
 
 // Source returns the changes to make to a table as it stands. It is asked once
@@ -21,11 +36,12 @@ import (
 type Source func(ctx context.Context, table *snapshot.Snapshot) (*Changes, error)
 
 // Source returns changes that were prepared from in, and prepares them again
-// whenever the table's schema turns out to be another.
+// whenever the table's schema or keys turn out to be other. Prepared may be nil.
 func (in *Input) Source(prepared *Changes, threads int) Source {
-	return func(ctx context.Context, table *snapshot.Snapshot) (_ *Changes, err error) {
-		if prepared == nil || !prepared.schema.Equal(table.Schema) {
-			prepared, err = in.Prepare(ctx, table.Table, threads)
+	return func(ctx context.Context, current *snapshot.Snapshot) (*Changes, error) {
+		table, err := asStored(ctx, current)
+		if err == nil && !prepared.suit(table) {
+			prepared, err = in.Prepare(ctx, table, threads)
 		}
 		return prepared, err
 	}
@@ -35,22 +51,41 @@ func (in *Input) Source(prepared *Changes, threads int) Source {
 type Result struct {
 	Instant string
 	Counts
+	// Replaced counts the file groups that gave way.
+	Replaced int64
+	// Evolved says how the schema changed, if it did.
+	Evolved string
 }
 
-// Run commits the changes, with the checkpoints. When it loses to another writer
-// it starts again under a new instant.
-func Run(ctx context.Context, env *commit.Env, source Source, checkpoints []commit.Checkpoint) (result Result, err error) {
+// Run commits a request. When it loses to another writer it starts again under a new instant.
+func Run(ctx context.Context, env *commit.Env, request Request) (result Result, err error) {
 	err = commit.Retry(ctx, env, func() (err error) {
-		result, err = attempt(ctx, env, source, checkpoints)
+		result, err = attempt(ctx, env, request)
 		return err
 	})
+	if result.Evolved != "" {
+		env.Log.Info("the schema evolved: " + result.Evolved)
+	}
 	return result, err
 }
 
-func attempt(ctx context.Context, env *commit.Env, source Source, checkpoints []commit.Checkpoint) (_ Result, err error) {
+// DryRun returns what Run would do to a table, and touches nothing.
+func DryRun(ctx context.Context, env *commit.Env, current *snapshot.Snapshot, request Request) (Result, error) {
+	p, err := newPlan(ctx, env, current, request)
+	if err != nil {
+		return Result{}, err
+	}
+	return p.result(), nil
+}
+
+func attempt(ctx context.Context, env *commit.Env, request Request) (_ Result, err error) {
 	var tx *commit.Tx
 	err = env.Begin(ctx, func(hold *commit.Hold) (err error) {
-		tx, err = hold.StartWrite(ctx)
+		if request.Replace == ReplaceNothing {
+			tx, err = hold.StartWrite(ctx)
+		} else {
+			tx, err = hold.StartReplace(ctx, string(request.Replace))
+		}
 		return err
 	})
 	if err != nil {
@@ -58,71 +93,22 @@ func attempt(ctx context.Context, env *commit.Env, source Source, checkpoints []
 	}
 	defer tx.Abort(ctx)
 	defer func() { err = tx.Explain(ctx, err) }()
-	changes, err := source(ctx, tx.Snapshot)
+	p, err := newPlan(ctx, env, tx.Snapshot, request)
 	if err != nil {
 		return Result{}, err
 	}
-	routes, err := locate(ctx, tx.Snapshot, changes, env.Threads)
-	if err != nil {
+	if p.empty() && len(request.Checkpoints) == 0 {
+		return Result{Counts: p.Counts}, nil
+	}
+	outcome := p.outcome()
+	outcome.Checkpoints = request.Checkpoints
+	if outcome.Stats, err = writeFiles(ctx, tx, p); err != nil {
 		return Result{}, err
-	}
-	jobs, err := placer{routes: routes, table: tx.Config, random: env.Random, threads: env.Threads}.jobs()
-	if err != nil {
-		return Result{}, err
-	}
-	if len(jobs) == 0 && len(checkpoints) == 0 && routes.Inserted+routes.Updated+routes.Deleted == 0 {
-		return Result{Counts: routes.Counts}, nil
-	}
-	outcome := commit.Result{Operation: string(changes.op), Checkpoints: checkpoints}
-	for _, j := range jobs {
-		if j.rewrite || j.needsThisBase {
-			outcome.BoundToBase = append(outcome.BoundToBase, j.slice.ID)
-		}
-	}
-	if outcome.Stats, err = writeFiles(ctx, tx, changes, jobs, env.Threads); err != nil {
-		return Result{}, err
-	}
-	if changes.op != Insert {
-		outcome.Check = keysUntouched(tx.Snapshot, changes, env.Threads)
 	}
 	if err := tx.Commit(ctx, outcome); err != nil {
 		return Result{}, err
 	}
-	return Result{Instant: tx.Instant.Time, Counts: routes.Counts}, nil
-}
-
-func locate(ctx context.Context, table *snapshot.Snapshot, changes *Changes, threads int) (*routes, error) {
-	all, err := table.Slices(ctx)
-	if err != nil {
-		return nil, err
-	}
-	slices := changes.inScope(all)
-	if err := changes.checkStoredSpellings(ctx, table.Table, slices, threads); err != nil {
-		return nil, err
-	}
-	var held keyset.Groups[index.Holding]
-	if changes.op != Insert && changes.keys.Len() > 0 && len(slices) > 0 {
-		if held, err = index.Locate(ctx, table.Table, slices, changes.keys, threads); err != nil {
-			return nil, err
-		}
-	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	return route(changes, slices, held), nil
-}
-
-// keysUntouched adds to Hudi's conflict check, which compares only file groups
-// and so lets two writers insert the same new key.
-func keysUntouched(table *snapshot.Snapshot, changes *Changes, threads int) func(context.Context, []filegroup.Slice) error {
-	return func(ctx context.Context, written []filegroup.Slice) error {
-		held, err := index.Locate(ctx, table.Table, changes.inScope(written), changes.keys, threads)
-		if err != nil {
-			return err
-		}
-		if found := held.All(); len(found) > 0 {
-			return commit.Lost("another writer changed a file group that holds key %q", changes.keys.Keys()[found[0].Key])
-		}
-		return nil
-	}
+	result := p.result()
+	result.Instant = tx.Instant.Time
+	return result, nil
 }

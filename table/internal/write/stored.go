@@ -1,0 +1,144 @@
+package write
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/parkalake/parka/filegroup"
+	"github.com/parkalake/parka/internal/config"
+	"github.com/parkalake/parka/internal/conform"
+	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/keygen"
+	"github.com/parkalake/parka/internal/keyset"
+	"github.com/parkalake/parka/internal/sliceio"
+	"github.com/parkalake/parka/schema"
+	"github.com/parkalake/parka/table/internal/snapshot"
+)
+
+// checkPromotions refuses those that would change the meaning of the given slices.
+func checkPromotions(ctx context.Context, before, after *sliceio.Table, stored []filegroup.Slice, threads int) error {
+	for i, f := range before.Ordering {
+		// Hudi compares a logged delete's ordering value only with one of its own Java class.
+		if !f.Type.Equal(after.Ordering[i].Type) && slices.ContainsFunc(stored, func(s filegroup.Slice) bool { return len(s.Logs) > 0 }) {
+			return &errs.InputError{
+				Column: f.Name, Cause: fmt.Sprintf("the ordering column cannot become %s while logs hold it as %s", after.Ordering[i].Type, f.Type),
+				Remedy: "compact the table, and write again",
+			}
+		}
+	}
+	var rounding []string
+	for _, f := range before.Schema.Fields {
+		evolved, _ := after.Schema.Field(f.Name)
+		conform.Merge(f.Name, f.Type, evolved.Type, func(_ string, have, given schema.Type) schema.Type {
+			if given.Kind == schema.Float && have.Kind != schema.Float || given.Kind == schema.Double && have.Kind == schema.Long {
+				rounding = append(rounding, f.Name)
+			}
+			return have
+		})
+	}
+	if len(rounding) == 0 {
+		return nil
+	}
+	target := after.Schema.Select(rounding...)
+	for batch, err := range sliceio.Read(ctx, before, stored, sliceio.Query{Columns: target.Names()}, threads, sliceio.Unchanged) {
+		if err == nil {
+			_, err = conform.Input(batch, target)
+		}
+		if bad, ok := errors.AsType[*errs.InputError](err); ok {
+			return &errs.InputError{
+				Column: bad.Column, Cause: "the column cannot be widened, since a stored value would change: " + bad.Cause,
+				Remedy: "give whole numbers, or use another column",
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// asStored returns another engine's table with what one of its rows shows of its keys and folders.
+func asStored(ctx context.Context, current *snapshot.Snapshot) (*sliceio.Table, error) {
+	t := current.Table
+	if t.Config.Adopted == "" && !t.Config.KeySpellingOpen {
+		return t, nil
+	}
+	stored, err := current.Slices(ctx)
+	if err != nil {
+		return nil, err
+	}
+	row, err := sampleRow(ctx, t, stored)
+	if row == nil {
+		return t, err
+	}
+	settled, err := keygen.Settle(t.Config, row, row.Column(0).ValueStr(0), row.Column(1).ValueStr(0))
+	return withConfig(t, settled), err
+}
+
+func withConfig(t *sliceio.Table, properties *config.Table) *sliceio.Table {
+	other := *t
+	other.Config = properties
+	return &other
+}
+
+// sampleRow returns a stored row's record key, partition path and the columns
+// that make them, from the cheapest slice that has one. It is nil if there is none.
+func sampleRow(ctx context.Context, t *sliceio.Table, stored []filegroup.Slice) (arrow.RecordBatch, error) {
+	names := slices.Concat([]string{schema.RecordKey, schema.PartitionPath}, t.Config.Key, t.Config.Partition)
+	if slices.ContainsFunc(names, func(name string) bool { return t.Stored.Index(name) < 0 }) {
+		return nil, nil
+	}
+	var candidates []filegroup.Slice
+	for _, slice := range stored {
+		if slice.Base != nil {
+			candidates = append(candidates, filegroup.Slice{ID: slice.ID, Base: slice.Base})
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b filegroup.Slice) int { return cmp.Compare(a.Base.Size, b.Base.Size) })
+	for _, slice := range append(candidates, stored...) {
+		for batch, err := range sliceio.Read(ctx, t, []filegroup.Slice{slice}, sliceio.Query{Columns: names}, 1, sliceio.Unchanged) {
+			if err != nil {
+				return nil, err
+			}
+			return batch.NewSlice(0, 1), nil
+		}
+	}
+	return nil, nil
+}
+
+// checkNesting refuses a new partition inside or around another, which a value
+// with a slash can ask for where paths are not encoded. Hudi would list only the outer one.
+func (c *Changes) checkNesting(stored []filegroup.Slice) error {
+	if c.table.Config.URLEncode || c.asFound {
+		return nil
+	}
+	known := keyset.New(1)
+	for _, slice := range stored {
+		known.Add(slice.Partition)
+	}
+	old := known.Len()
+	for _, chunk := range c.chunks {
+		for i := 0; chunk.op != Delete && i < len(chunk.paths); i++ {
+			known.Add(chunk.paths[i])
+		}
+	}
+	for inner, folder := range known.Keys() {
+		for strings.Contains(folder, "/") {
+			folder = path.Dir(folder)
+			if outer := known.Find(folder); outer >= 0 && max(inner, outer) >= old {
+				return &errs.InputError{
+					Column: c.table.Config.Partition[0], Remedy: "change the value, or partition by another column",
+					Cause: fmt.Sprintf("partition %q would lie inside partition %q", known.Keys()[inner], folder),
+				}
+			}
+		}
+	}
+	return nil
+}
