@@ -100,6 +100,10 @@ func (l *blockList) addLog(ctx context.Context, source *logSource) error {
 	if err := source.open(ctx); err != nil {
 		return err
 	}
+	// A plan that was made from the metadata table has not seen the file's real size.
+	if size := source.reader.Size(); size < source.file.CommittedSize {
+		return errs.New(errs.ErrMissing, "it is cut short, at %d of %d bytes; restore it from a copy", size, source.file.CommittedSize)
+	}
 	for block, err := range logfile.Blocks(source, source.reader.Size()) {
 		if torn, ok := errors.AsType[*logfile.TornError](err); ok && l.leftByFailure(torn, source.file) {
 			continue

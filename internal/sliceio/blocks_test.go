@@ -20,6 +20,7 @@ import (
 	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/expr"
+	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/internal/testrows"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/storage"
@@ -178,6 +179,7 @@ func TestOnlyTheBlocksOfCommittedWritesCount(t *testing.T) {
 		{name: "a torn marker", logs: logsOf(slices.Concat(good, failed[:3])), unvouched: 3, want: updated},
 		{name: "a commit after a torn write", logs: logsOf(slices.Concat(torn(failed), good)), want: updated},
 		{name: "a torn commit", logs: logsOf(slices.Concat(torn(good), data("12", "n,1,1,1"))), wantErr: errs.ErrCorrupt},
+		{name: "a lost block", logs: logsOf(good), unvouched: -len(good), wantErr: errs.ErrCorrupt},
 		{name: "zeros for a commit", logs: logsOf(make([]byte, 99)), wantErr: errs.ErrCorrupt},
 		{name: "change records", logs: logsOf(good, framed(logfile.CDC, header{logfile.InstantTime: "12"}, nil)), want: updated},
 		{name: "an unknown command", logs: logsOf(framed(logfile.Command, header{logfile.CommandType: "7"}, nil)), wantErr: errs.ErrUnsupported},
@@ -187,6 +189,22 @@ func TestOnlyTheBlocksOfCommittedWritesCount(t *testing.T) {
 		{name: "a torn tail", logs: logsOf(slices.Concat(data("10", "k,2,2,2"), torn(failed))), wantErr: errs.ErrCorrupt},
 		{name: "another write's block", logs: logsOf(failed), wantErr: errs.ErrCorrupt},
 	})
+}
+
+func TestAVersion6BlockNamesItsWriteAndNotItsSlice(t *testing.T) {
+	const write = "20260102030405006"
+	table := must(NewTable(nil, &config.Table{Version: 6}, testColumns))
+	update := func() (arrow.RecordBatch, error) { return rowsOf(table.RowColumns(), "k,1,1,1"), nil }
+	var log bytes.Buffer
+	file := filegroup.File{FileID: "f", Instant: "20260101000000000", LogVersion: 1, Token: layout.LogToken(write)}
+	must(0, table.WriteLog(t.Context(), &log, file, Changes{Updates: []Rows{update}}))
+	var named []string
+	for block, err := range logfile.Blocks(bytes.NewReader(log.Bytes()), int64(log.Len())) {
+		named = append(named, must(block, err).Header[logfile.InstantTime])
+	}
+	if !slices.Equal(named, []string{write}) {
+		t.Errorf("the blocks name %v, want %s", named, write)
+	}
 }
 
 func TestALogCompactionStandsInThePlaceOfItsOriginals(t *testing.T) {

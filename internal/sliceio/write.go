@@ -58,7 +58,7 @@ func (s *stamper) stamp(rows arrow.RecordBatch) arrow.RecordBatch {
 
 // WriteLog writes changes, which have no inserts, as the log file.
 func (t *Table) WriteLog(ctx context.Context, w io.Writer, file filegroup.File, changes Changes) error {
-	log := logfile.NewWriter(w, file.Instant, t.Stored)
+	log := logfile.NewWriter(w, file.WrittenBy(), t.Stored)
 	for _, deletes := range changes.Deletes {
 		partitions := columns.Repeat(file.Partition, deletes.Keys.Len())
 		if err := log.WriteDeletes(columns.Batch(append([]arrow.Array{deletes.Keys, partitions}, deletes.Ordering...)...)); err != nil {
