@@ -61,7 +61,13 @@ func (p *past) someItems() (rows []item) {
 func (p *past) step() {
 	ctx, rows := p.t.Context(), maps.Clone(p.states[len(p.states)-1].rows)
 	var instant string
-	switch batch := p.someItems(); p.rng.IntN(8) {
+	switch batch := p.someItems(); p.rng.IntN(9) {
+	case 3:
+		instant = must(p.table.Overwrite(ctx, batch, OverwriteOptions{All: true})).Instant
+		clear(rows)
+		for _, row := range batch {
+			rows[p.identity(row)] = writtenItem{row, len(p.states)}
+		}
 	case 2:
 		instant = must(p.table.Cluster(ctx, ClusterOptions{SortBy: []string{"ts"}})).Instant
 	case 0:
