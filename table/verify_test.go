@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/parkalake/parka/filegroup"
+	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/storage"
 )
 
@@ -144,4 +145,61 @@ func TestVerifyNamesEveryDamagedCommitOfATableThatDoesNotOpen(t *testing.T) {
 	found, err := Verify(ctx, "items", Options{Storage: s.store})
 	wantKind(t, err, ErrCorrupt)
 	wantFindings(t, found.Problems, want...)
+}
+
+func TestVerifyFindsRowsInTheWrongBucket(t *testing.T) {
+	s := newSite(t, Definition{Index: BucketIndex(2)})
+	ctx, table := t.Context(), s.openUnmaintained()
+	must(table.Upsert(ctx, items("a@1/x b@1/x c@1/x d@1/x e@1/x")))
+	wantSound(t, table)
+	s.spoil(layout.Properties, func(content []byte) []byte { return bytes.Replace(content, []byte(":2"), []byte(":7"), 1) })
+	found, err := table.Verify(ctx)
+	if wantKind(t, err, ErrCorrupt, "another bucket"); found.Problems[0].Kind != "misplaced_row" {
+		t.Errorf("found %+v", found.Problems)
+	}
+}
+
+func TestVerifyHoldsAFooterAgainstItsKeys(t *testing.T) {
+	s := newSite(t, Definition{})
+	ctx, table := t.Context(), s.openUnmaintained()
+	must(table.Upsert(ctx, items("a@1/x needle@1/x")))
+	s.spoil(must(table.Slices(ctx))[0].Base.Path(), func(content []byte) []byte {
+		content = bytes.Replace(content, []byte("PARKACRC"), []byte("unsealed"), 1) // as another engine's file is
+		at := bytes.Index(content, []byte("hoodie_max_record_key"))
+		content[at+bytes.Index(content[at:], []byte("needle"))] = 'b'
+		return content
+	})
+	_, err := table.Verify(ctx)
+	wantKind(t, err, ErrCorrupt, `key "needle", outside its footer's range`)
+}
+
+func TestVerifyFindsAMetadataTableThatMissedACommit(t *testing.T) {
+	s := newSite(t, Definition{Settings: map[string]string{"hoodie.metadata.enable": "true"}})
+	ctx, table := t.Context(), s.openUnmaintained()
+	must(table.Upsert(ctx, items("a@1/x")))
+	properties := must(storage.ReadFile(ctx, s.store, layout.Properties))
+	s.spoil(layout.Properties, func(content []byte) []byte {
+		return bytes.ReplaceAll(content, []byte("hoodie.table.metadata."), []byte("unknown."))
+	})
+	must(table.Upsert(ctx, items("b@1/y")))
+	s.spoil(layout.Properties, func([]byte) []byte { return properties })
+	found, err := table.Verify(ctx)
+	if wantKind(t, err, ErrCorrupt, "region=y"); found.Problems[0].Kind != "metadata_table" {
+		t.Errorf("found %+v", found.Problems)
+	}
+}
+
+func TestVerifyNamesAMissingFileOfAnArchivedCommit(t *testing.T) {
+	s := newSite(t, Definition{Settings: map[string]string{"hoodie.keep.max.commits": "2"}})
+	ctx, table := t.Context(), s.openUnmaintained()
+	for _, rows := range []string{"a@1/x", "b@1/y", "b@2/y", "b@3/y"} {
+		must(table.Upsert(ctx, items(rows)))
+	}
+	if done := must(table.Maintain(ctx, MaintainOptions{})); done.ArchivedInstants != 2 {
+		t.Fatalf("upkeep did %+v", done)
+	}
+	victim := must(table.Slices(ctx))[0].Base
+	s.spoil(victim.Path(), spoilers["missing"])
+	found, _ := table.Verify(ctx)
+	wantFindings(t, found.Problems, "missing_file "+victim.Name())
 }
