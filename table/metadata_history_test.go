@@ -2,6 +2,7 @@ package table
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -12,8 +13,9 @@ import (
 	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/table/internal/commit"
 	"github.com/parkalake/parka/table/internal/metadata"
-	"github.com/parkalake/parka/table/internal/metadata/kv"
 )
+
+var indexedHistories = flag.Int("indexed-histories", 4, "how many random histories to run on tables with a metadata table")
 
 func allIndexes(version string) map[string]string {
 	return map[string]string{config.KeyVersion: version, config.KeyColumnStatsEnable: "true", config.KeyRecordIndexEnable: "true"}
@@ -32,8 +34,7 @@ func wantSoundMetadata(t *testing.T, table *Table) {
 
 // indexedHistory takes random steps on a table with every index, and on a map.
 type indexedHistory struct {
-	*site
-	table  *Typed[item]
+	indexedSite
 	random *rand.Rand
 	clock  int64
 	rows   map[string]item
@@ -65,32 +66,41 @@ func (h *indexedHistory) delete() error {
 	return err
 }
 
-// failAtCommit leaves a completed delta commit whose data commit never happens.
-func (h *indexedHistory) failAtCommit() error {
-	broken := errors.New("broken")
-	err := h.upsert(h.openThrough(hooked{h.store, func(op, path string, call func() error) error {
-		if op == "commit" && !strings.HasPrefix(path, kv.Root) && strings.HasSuffix(path, "commit") {
-			return broken
-		}
-		return call()
-	}}))
-	if errors.Is(err, broken) {
-		return nil
-	}
+// overwrite keeps half of the rows, in new file groups.
+func (h *indexedHistory) overwrite() error {
+	done, err := h.table.Table.Overwrite(h.t.Context(), h.table.Table.Scan(h.t.Context(), Query{Where: "id < 'k4'"}), OverwriteOptions{All: true})
+	h.earlier[done.Instant], h.rows = h.rows, maps.Clone(h.rows)
+	maps.DeleteFunc(h.rows, func(id string, _ item) bool { return id >= "k4" })
 	return err
 }
 
+// failAtCommit leaves a completed delta commit whose data commit never happens.
+func (h *indexedHistory) failAtCommit() error {
+	timeline := ".hoodie/timeline/"
+	if h.definition.Settings[config.KeyVersion] == "6" {
+		timeline = ".hoodie/2"
+	}
+	if err := h.upsert(h.refusing(timeline, "commit")); !errors.Is(err, errRefused) {
+		return fmt.Errorf("the write was not refused: %w", err)
+	}
+	return nil
+}
+
 func (h *indexedHistory) rollBack() error {
-	ctx := h.t.Context()
-	return h.table.env.Begin(ctx, func(hold *commit.Hold) error {
-		commits := hold.Timeline.Commits()
-		if len(commits) < 2 || h.earlier[commits[len(commits)-1].Time] == nil {
-			return nil
-		}
-		h.rows = h.earlier[commits[len(commits)-1].Time]
-		_, err := hold.RollBack(ctx, commits[len(commits)-1])
-		return err
-	})
+	must(0, h.table.env.Begin(h.t.Context(), func(*commit.Hold) error { return nil })) // which rolls failed writes back
+	commits := must(h.table.Timeline(h.t.Context())).Commits()
+	if len(commits) < 2 {
+		return nil
+	}
+	last := commits[len(commits)-1].Time
+	_, err := h.table.Rollback(h.t.Context(), last, UndoOptions{})
+	if errors.Is(err, ErrExpired) {
+		return nil
+	}
+	if earlier, isWrite := h.earlier[last]; isWrite {
+		h.rows = earlier
+	}
+	return err
 }
 
 func (h *indexedHistory) rebuild() error {
@@ -102,7 +112,7 @@ func (h *indexedHistory) rebuild() error {
 
 func (h *indexedHistory) step() (name string, err error) {
 	ctx := h.t.Context()
-	switch h.random.IntN(14) {
+	switch h.random.IntN(18) {
 	case 0, 1:
 		return "delete", h.delete()
 	case 2:
@@ -118,6 +128,14 @@ func (h *indexedHistory) step() (name string, err error) {
 		return "rebuild", h.rebuild()
 	case 9:
 		return "purge", metadata.Purge(ctx, h.table.env)
+	case 10:
+		_, err = h.table.Clean(ctx, CleanOptions{KeepCommits: 2})
+		return "clean", err
+	case 11:
+		_, err = h.table.Cluster(ctx, ClusterOptions{SortBy: []string{"ts"}})
+		return "cluster", err
+	case 12:
+		return "overwrite", h.overwrite()
 	default:
 		return "upsert", h.upsert(h.table)
 	}
@@ -142,12 +160,12 @@ func (h *indexedHistory) check() {
 }
 
 func TestTheMetadataTableFollowsRandomHistories(t *testing.T) {
-	for seed := range uint64(4) {
+	for seed := range uint64(*indexedHistories) {
 		definition := Definition{Type: []Type{MergeOnRead, CopyOnWrite}[seed/2%2], Settings: allIndexes([]string{"9", "6"}[seed%2])}
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			h := &indexedHistory{site: newSite(t, definition), random: rand.New(rand.NewPCG(seed, 1))}
-			h.table, h.rows, h.earlier = h.open(), map[string]item{}, map[string]map[string]item{}
-			for range 40 {
+			h := &indexedHistory{indexedSite: indexedSite{site: newSite(t, definition)}, random: rand.New(rand.NewPCG(seed, 1))}
+			h.table, h.rows, h.earlier = h.through(func(_, _ string, call func() error) error { return call() }), map[string]item{}, map[string]map[string]item{}
+			for range 30 {
 				name, err := h.step()
 				if t.Log(name); err != nil {
 					t.Fatal(err)

@@ -150,15 +150,31 @@ func (k *Keeper) record(ctx context.Context, hold *commit.Hold, u *update) error
 	batches := slices.DeleteFunc([]*kv.Batch{&u.files, &u.columns, &u.keys, &u.partitions}, func(b *kv.Batch) bool {
 		return !isListed(hold.Config, b.Partition) || len(b.Records) == 0
 	})
-	// Logs merge in the order in which their writes began. One that began later and has
-	// replaced a partition's sum would hide these rows, so the sums get a commit after it.
-	if last := len(batches) - 1; batches[last] == &u.partitions && store.Overtaken(u.Instant.Time) {
-		if err := commitOwn(ctx, hold, store, batches[last]); err != nil {
+	if store.Overtaken(u.Instant.Time) {
+		if batches, err = u.yield(ctx, hold, store, batches); err != nil {
 			return err
 		}
-		batches = batches[:last]
 	}
 	return store.Commit(ctx, hold, u.Instant.Time, batches...)
+}
+
+// yield allows for writes that began later and have committed, whose records will be
+// laid over these. It returns the batches that are left to commit.
+func (u *update) yield(ctx context.Context, hold *commit.Hold, store *kv.Table, batches []*kv.Batch) ([]*kv.Batch, error) {
+	if slices.Contains(batches, &u.keys) {
+		key, err := store.WouldErase(ctx, u.Instant.Time, &u.keys)
+		if err != nil {
+			return nil, err
+		}
+		if key != "" {
+			return nil, commit.Lost("others have written and deleted key %q since this write began", key)
+		}
+	}
+	// One of them may have replaced a partition's sum. To widen it does no harm if this write then fails.
+	if last := len(batches) - 1; batches[last] == &u.partitions {
+		return batches[:last], commitOwn(ctx, hold, store, batches[last])
+	}
+	return batches, nil
 }
 
 // commitOwn writes a delta commit that counts at once, whatever becomes of the data table.

@@ -21,7 +21,11 @@ const (
 	writeToken   = "0-0-1"
 )
 
-var underLock = storage.CreateOptions{Scratch: layout.LockScratch}
+var (
+	underLock = storage.CreateOptions{Scratch: layout.LockScratch}
+	// once keeps a process that has lost the lock from replacing the log of another attempt at its instant.
+	once = storage.CreateOptions{Scratch: layout.LockScratch, IfAbsent: true}
+)
 
 // Commit writes a delta commit, in place of any that an earlier attempt left at that time.
 func (t *Table) Commit(ctx context.Context, lock Lock, time string, batches ...*Batch) error {
@@ -49,7 +53,7 @@ func (t *Table) Commit(ctx context.Context, lock Lock, time string, batches ...*
 		log := contents[i]
 		stats[i] = statOf(logs[i], logs[i].Instant, log.writes)
 		stats[i].Updates, stats[i].Deletes = log.writes, log.deletes
-		return storage.WriteFile(ctx, t.Store, pathOfFile(logs[i]), log.content, underLock)
+		return storage.WriteFile(ctx, t.Store, pathOfFile(logs[i]), log.content, once)
 	})
 	if err != nil {
 		return err

@@ -51,7 +51,11 @@ func (t *Table) ScanGroup(ctx context.Context, partition string, index int, visi
 }
 
 func (t *Table) scanSlice(ctx context.Context, slice filegroup.Slice, prefixes []string, visit func(record.Record) error) error {
-	files := slice.Files()
+	return t.withSources(ctx, slice.Files(), func(sources []*source) error { return merge(ctx, sources, prefixes, visit) })
+}
+
+// withSources opens files for use, which gets their base file and the log blocks that count, oldest first.
+func (t *Table) withSources(ctx context.Context, files []filegroup.File, use func([]*source) error) error {
 	opened, found := make([]io.Closer, len(files)), make([][]*source, len(files))
 	defer func() {
 		for _, file := range opened {
@@ -83,7 +87,7 @@ func (t *Table) scanSlice(ctx context.Context, slice filegroup.Slice, prefixes [
 			sources = append(sources, s)
 		}
 	}
-	return merge(ctx, sources, prefixes, visit)
+	return use(sources)
 }
 
 // smallFile is the size up to which a file is read in one request.

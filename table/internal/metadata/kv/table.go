@@ -137,11 +137,6 @@ func (t *Table) Backlog() int {
 	return count
 }
 
-// Overtaken reports whether the logs of a later delta commit would be merged after those of a time.
-func (t *Table) Overtaken(time string) bool {
-	return t.Version != 6 && slices.ContainsFunc(t.Timeline.Commits(), func(i timeline.Instant) bool { return i.Action == timeline.DeltaCommit && i.Time > time })
-}
-
 // inside lets package timeline read the metadata table as a table of its own.
 type inside struct{ storage.Storage }
 

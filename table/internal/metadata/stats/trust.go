@@ -68,7 +68,7 @@ func (c Column) mayHide(stored *record.Stats) bool {
 
 // Covers reports whether Hudi, going by stored statistics, would read all the values measured.
 func (c Column) Covers(stored, measured *record.Stats) bool {
-	if measured.Min.Wrapper == record.Null {
+	if measured.Min.Wrapper == record.Null || !c.Filterable() {
 		return true
 	}
 	if stored.Min.Wrapper == record.Null || measured.Nulls > 0 && stored.Nulls == 0 {
