@@ -20,6 +20,7 @@ type avroNode struct {
 	Type           string      `json:"type"`
 	Name           string      `json:"name,omitempty"`
 	Namespace      *string     `json:"namespace,omitempty"`
+	Doc            string      `json:"doc,omitempty"`
 	Fields         []avroField `json:"fields,omitempty"`
 	Symbols        []string    `json:"symbols,omitempty"`
 	Items          any         `json:"items,omitempty"`
@@ -146,6 +147,6 @@ func (f avroFormatter) named(node avroNode, t Type, place string) any {
 	}
 	f.defined[full] = t
 	namespace, name := splitName(full)
-	node.Name, node.Namespace = name, &namespace
+	node.Name, node.Namespace, node.Doc = name, &namespace, t.doc
 	return node
 }

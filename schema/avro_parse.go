@@ -157,7 +157,7 @@ func (p *avroParser) container(kind Kind, element any, at avroPlace) (Type, erro
 }
 
 func (p *avroParser) define(node avroObject, at avroPlace) (t Type, err error) {
-	t.Name = node.text("name")
+	t.Name, t.doc = node.text("name"), node.text("doc")
 	if namespace, ok := node["namespace"].(string); ok {
 		at.namespace = namespace
 	}

@@ -92,6 +92,8 @@ type Type struct {
 	// annotation is an Avro logical type that does not change how values are
 	// held, such as uuid or blob.
 	annotation string
+	// doc is that of the Avro record, fixed or enum.
+	doc string
 }
 
 // DecimalOf returns a decimal stored in the fewest bytes, as Spark stores it.
