@@ -75,7 +75,7 @@ func (t *Table) Adopt(ctx context.Context, options AdoptOptions) (adoption Adopt
 	}
 	if len(options.DropIndexes) > 0 {
 		if err := t.dropIndexes(ctx, options.DropIndexes); err != nil {
-			return Adoption{}, err
+			return Adoption{}, commit.Unsettled(err)
 		}
 	}
 	adopted := current.Config.With(changes)
@@ -110,7 +110,7 @@ func (t *Table) Configure(ctx context.Context, changes map[string]string) error 
 	if err := t.setProperties(ctx, settings); err != nil {
 		return err
 	}
-	return t.applyIndexSettings(ctx)
+	return commit.Unsettled(t.applyIndexSettings(ctx))
 }
 
 func (t *Table) setProperties(ctx context.Context, changes map[string]string) error {

@@ -121,7 +121,7 @@ func disown(ctx context.Context, t *simTable) error {
 	if err != nil {
 		return err
 	}
-	return stored.With(map[string]string{"parka.version": ""}).Replace(ctx, t.env.Store)
+	return stored.With(map[string]string{"parka.version": ""}).Replace(ctx, t.env.Store, context.Context.Err)
 }
 
 func creating(ctx context.Context, options Options) error {

@@ -101,7 +101,7 @@ func (t *Table) create(ctx context.Context) error {
 	if err := create.Store(ctx, draft); err != nil {
 		return err
 	}
-	return t.applyIndexSettings(ctx)
+	return commit.Unsettled(t.applyIndexSettings(ctx))
 }
 
 // Close waits for the writes and compactions that are running. Later calls fail.

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
 	"strconv"
 	"strings"
 	"time"
@@ -160,46 +159,6 @@ func interpret(p map[string]string) *Table {
 
 // CreateSchema returns the Avro schema with which the table was made, if it was stored.
 func (t *Table) CreateSchema() string { return t.Properties[keyCreateSchema] }
-
-// Store makes the table exist. It fails with fs.ErrExist if one does already.
-func (t *Table) Store(ctx context.Context, store storage.Storage) error {
-	// Spark cannot open a table without a timeline folder. On storage where
-	// folders exist by themselves, a file that is begun and dropped leaves one.
-	folder := layout.TimelineOf(t.Version)
-	placeholder, err := store.Create(ctx, folder+"/empty", storage.CreateOptions{})
-	if err != nil {
-		return err
-	}
-	placeholder.Abort()
-	err = storage.WriteFile(ctx, store, layout.Properties, formatProperties(t.Properties), storage.CreateOptions{IfAbsent: true})
-	if err != nil {
-		return err
-	}
-	return store.Sync(ctx, folder)
-}
-
-// With returns the table with some properties changed. An empty value removes one.
-func (t *Table) With(changes map[string]string) *Table {
-	p := maps.Clone(t.Properties)
-	for key, value := range changes {
-		if p[key] = value; value == "" {
-			delete(p, key)
-		}
-	}
-	changed := interpret(p)
-	changed.Location = t.Location
-	return changed
-}
-
-// Replace stores the properties of an existing table, in one atomic step. The
-// caller holds the table's lock.
-func (t *Table) Replace(ctx context.Context, store storage.Storage) error {
-	err := storage.WriteFile(ctx, store, layout.Properties, formatProperties(t.Properties), storage.CreateOptions{Scratch: layout.LockScratch})
-	if err != nil {
-		return err
-	}
-	return store.Sync(ctx, layout.Meta)
-}
 
 func splitList(list string) []string {
 	var items []string

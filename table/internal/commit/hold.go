@@ -26,19 +26,22 @@ type Hold struct {
 // Begin calls start with the lock held, after rolling back dead writes.
 func (e *Env) Begin(ctx context.Context, start func(*Hold) error) error {
 	// A table that must not be written is not touched, even by a lock.
-	table, err := e.Snapshot(ctx)
-	if err == nil {
-		err = e.CheckWritable(ctx, table)
-	}
-	if err != nil {
-		return err
+	table := e.Last()
+	if table == nil || e.CheckWritable(ctx, table) != nil {
+		var err error
+		if table, err = e.Snapshot(ctx); err != nil {
+			return err
+		}
+		if err := e.CheckWritable(ctx, table); err != nil {
+			return err
+		}
 	}
 	return e.Locked(ctx, func(h *Hold) error {
 		if err := h.checkStillWritable(ctx, table); err != nil {
 			return err
 		}
 		if err := h.recover(ctx); err != nil {
-			return err
+			return notCommitted(err)
 		}
 		if e.ApplyMetadata != nil {
 			if err := e.ApplyMetadata(ctx, h); err != nil {
@@ -140,7 +143,7 @@ func (h *Hold) Prepare(ctx context.Context, path string, content []byte) error {
 
 func notCommitted(err error) error {
 	if errors.Is(err, errs.ErrOutcomeUnknown) {
-		return errors.New("nothing was committed: " + err.Error())
+		return errs.New(ErrLost, "nothing was committed: %v", err)
 	}
 	return err
 }
@@ -168,11 +171,16 @@ func (h *Hold) Complete(ctx context.Context, instant timeline.Instant, content [
 
 // SetProperties changes the table's properties. An empty value removes one.
 func (h *Hold) SetProperties(ctx context.Context, changes map[string]string) error {
-	if err := h.Confirm(ctx); err != nil {
+	if err := h.Config.With(changes).Replace(ctx, h.Store, h.Confirm); err != nil {
 		return err
 	}
-	if err := h.Config.With(changes).Replace(ctx, h.Store); err != nil {
+	return Unsettled(h.Reload(ctx))
+}
+
+// Unsettled marks an error that came after a change of properties had been stored.
+func Unsettled(err error) error {
+	if err == nil || errors.Is(err, errs.ErrUnsupported) || errors.Is(err, errs.ErrInvalid) {
 		return err
 	}
-	return h.Reload(ctx)
+	return errs.New(errs.ErrOutcomeUnknown, "the table's properties are stored, but what follows from them failed; run the command again: %w", err)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/storage"
 	"github.com/parkalake/parka/table/internal/lock"
+	"github.com/parkalake/parka/timeline"
 )
 
 // Hudi refreshes a heartbeat every minute, and gives up on it after two.
@@ -42,13 +43,18 @@ func (e *Env) claimer() storage.Claimer {
 	return claimer
 }
 
-// own takes an instant over, or returns nil if its owner is alive. The caller
-// holds the table's lock.
-func (e *Env) own(ctx context.Context, instant string) (*presence, error) {
-	beat, err := e.heartbeat(ctx, instant)
-	if err != nil || e.isBeating(beat) {
-		return nil, err
+// own takes an instant over, or returns nil if its owner is alive. The heartbeat
+// of a completed one says nothing: it may have come back from a power cut.
+func (h *Hold) own(ctx context.Context, instant string) (*presence, error) {
+	if listed, _ := h.Timeline.Find(instant); listed.State != timeline.Completed {
+		if beat, err := h.env.heartbeat(ctx, instant); err != nil || h.env.isBeating(beat) {
+			return nil, err
+		}
 	}
+	return h.env.claim(ctx, instant)
+}
+
+func (e *Env) claim(ctx context.Context, instant string) (_ *presence, err error) {
 	release := func() {}
 	if claimer := e.claimer(); claimer != nil {
 		if release, err = claimer.Claim(ctx, claimOf(instant)); release == nil {

@@ -124,7 +124,7 @@ func (h *Hold) sweep(ctx context.Context, instants []string) error {
 		if listed && instant.State != timeline.Completed {
 			continue
 		}
-		owner, err := h.env.own(ctx, time)
+		owner, err := h.own(ctx, time)
 		if err != nil {
 			return err
 		}

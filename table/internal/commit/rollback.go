@@ -27,7 +27,7 @@ func (h *Hold) RollBack(ctx context.Context, target timeline.Instant) (string, e
 	}
 	r := undoing[target.Time]
 	r.failed = target
-	owner, err := h.env.own(ctx, target.Time)
+	owner, err := h.own(ctx, target.Time)
 	if err != nil {
 		return "", err
 	}
@@ -56,7 +56,7 @@ func (h *Hold) pendingRollbacks(ctx context.Context) (map[string]rollback, error
 
 // rollBack does nothing if the target's owner is alive.
 func (h *Hold) rollBack(ctx context.Context, r rollback) (done bool, err error) {
-	owner, err := h.env.own(ctx, r.failed.Time)
+	owner, err := h.own(ctx, r.failed.Time)
 	if owner == nil {
 		return false, err
 	}

@@ -38,7 +38,7 @@ func (h *Hold) startNew(ctx context.Context, action timeline.Action, inflight []
 		if instant.Time, err = h.NextTime(ctx); err != nil {
 			return nil, err
 		}
-		if owner, err = h.env.own(ctx, instant.Time); err != nil {
+		if owner, err = h.own(ctx, instant.Time); err != nil {
 			return nil, err
 		}
 	}
@@ -71,7 +71,7 @@ func (h *Hold) Resume(ctx context.Context, pending timeline.Instant) (*Tx, error
 	if _, doomed := undoing[pending.Time]; doomed || err != nil {
 		return nil, err
 	}
-	owner, err := h.env.own(ctx, pending.Time)
+	owner, err := h.own(ctx, pending.Time)
 	if owner == nil {
 		return nil, err
 	}

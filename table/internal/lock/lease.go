@@ -84,6 +84,9 @@ func (s Site) tryLease(ctx context.Context, swapper storage.Swapper) (Lock, erro
 	l.stop = stop
 	if err := l.putStaged(ctx); err != nil {
 		l.Release(ctx)
+		if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+			return nil, nil // the term is over
+		}
 		return nil, err
 	}
 	l.renewing.Go(func() { l.renew(background) })
