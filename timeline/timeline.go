@@ -91,6 +91,11 @@ func (t *Timeline) Layout() int {
 func (t *Timeline) Filter(keep func(Instant) bool) *Timeline {
 	filtered := *t
 	filtered.instants = slices.DeleteFunc(t.Instants(), func(i Instant) bool { return !keep(i) })
+	for _, instant := range t.instants { // a savepointed commit may lie before the start
+		if instant.Action.WritesData() && !isPending(instant) && !keep(instant) {
+			filtered.start = min(filtered.start, instant.Time)
+		}
+	}
 	return &filtered
 }
 

@@ -19,12 +19,16 @@ func Path(version int, instant timeline.Instant) string {
 	return layout.TimelineOf(version) + "/" + path.Base(instant.Path())
 }
 
-// Withdraw takes a pending instant off the timeline.
+// Withdraw takes a pending instant off the timeline. Its inflight file is gone for
+// good before its requested one goes, which may hold a plan.
 func Withdraw(ctx context.Context, store storage.Storage, version int, instant timeline.Instant) error {
-	for _, instant.State = range []timeline.State{timeline.Inflight, timeline.Requested} {
-		if err := store.Delete(ctx, Path(version, instant)); err != nil {
-			return err
-		}
+	instant.State = timeline.Inflight
+	if err := store.Delete(ctx, Path(version, instant)); err != nil {
+		return err
 	}
-	return nil
+	if err := store.Sync(ctx, layout.TimelineOf(version)); err != nil {
+		return err
+	}
+	instant.State = timeline.Requested
+	return store.Delete(ctx, Path(version, instant))
 }

@@ -4,6 +4,7 @@
 package adopt
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"strings"
@@ -27,7 +28,7 @@ type Request struct {
 
 // Check returns the properties to store. It touches nothing.
 func Check(ctx context.Context, env *commit.Env, table *snapshot.Snapshot, request Request) (map[string]string, error) {
-	if err := table.Config.CheckFeatures(); err != nil {
+	if err := cmp.Or(table.Config.CheckFeatures(), table.CheckMergeable()); err != nil {
 		return nil, err
 	}
 	changes := map[string]string{}

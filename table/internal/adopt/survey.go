@@ -71,6 +71,9 @@ func survey(ctx context.Context, table *snapshot.Snapshot, threads int) (f *find
 func (f *findings) sample(ctx context.Context) error {
 	query := sliceio.Query{Columns: f.table.Stored.Select(slices.Concat([]string{schema.RecordKey}, f.table.Config.Key, f.table.Config.Partition)...).Names()}
 	for i := 0; i < len(f.slices); i += 1 + len(f.slices)/sampledGroups {
+		if err := f.table.CheckNoChangelog(ctx, f.slices[i]); err != nil {
+			return f.table.Explain(ctx, err)
+		}
 		for rows, err := range sliceio.Read(ctx, f.table.Table, f.slices[i:i+1], query, f.threads, sliceio.Unchanged) {
 			if err != nil {
 				return f.table.Explain(ctx, err)

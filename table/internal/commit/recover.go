@@ -20,10 +20,10 @@ func (h *Hold) recover(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := h.finishRollbacks(ctx); err != nil {
+	if err := h.finishRestore(ctx); err != nil {
 		return err
 	}
-	if err := h.finishRestore(ctx); err != nil {
+	if err := h.finishRollbacks(ctx); err != nil {
 		return err
 	}
 	for _, pending := range h.Timeline.Pending() {

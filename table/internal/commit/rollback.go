@@ -152,16 +152,32 @@ func (h *Hold) erase(ctx context.Context, r rollback, files []filegroup.File, ke
 	if err := h.undoMetadata(ctx, r.failed, r.instant.Time); err != nil {
 		return err
 	}
+	return h.deletePending(ctx, r.failed.Time, keepPlan)
+}
+
+// deletePending goes by a listing, since an instant's states may be of several
+// actions. It syncs after each kind: an inflight file without its plan is unreadable.
+func (h *Hold) deletePending(ctx context.Context, time string, keepPlan bool) error {
+	folder := layout.TimelineOf(h.Config.Version)
 	entries, err := h.Store.List(ctx, folder)
 	if err != nil {
 		return err
 	}
-	for _, entry := range entries { // by name, which puts each inflight before its requested
-		ofTarget := strings.HasPrefix(entry.Name, r.failed.Time+".") && !strings.Contains(entry.Name, string(timeline.Savepoint))
-		if ofTarget && (!keepPlan || !strings.HasSuffix(entry.Name, ".requested")) {
+	states := []string{".inflight", ".requested"}
+	if keepPlan {
+		states = states[:1]
+	}
+	for _, state := range states {
+		for _, entry := range entries {
+			if !strings.HasPrefix(entry.Name, time+".") || !strings.HasSuffix(entry.Name, state) || strings.Contains(entry.Name, string(timeline.Savepoint)) {
+				continue
+			}
 			if err := h.Store.Delete(ctx, folder+"/"+entry.Name); err != nil {
 				return err
 			}
+		}
+		if err := h.Store.Sync(ctx, folder); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -45,7 +45,7 @@ func (h *Hold) startNew(ctx context.Context, action timeline.Action, inflight []
 	tx := h.newTx(instant, owner)
 	// The heartbeat comes first, so that Spark never sees the instant without one.
 	err := owner.startHeartbeat(ctx)
-	if err == nil && h.env.claimer() != nil {
+	if err == nil && h.env.claimer() != nil && action != timeline.ReplaceCommit {
 		err = h.put(ctx, instant, nil) // Announce syncs it
 	} else if err == nil {
 		err = h.Prepare(ctx, h.PathOf(instant), nil)
