@@ -16,7 +16,7 @@ const module = "github.com/parkalake/parka/"
 // A package may import only those on later lines, and those below its own folder.
 var rooms = []string{
 	"cmd/parka examples",
-	"sink/kafka sink/pulsar",
+	"sink/kafka sink/pulsar sink/internal/replay",
 	"sink",
 	"sink/internal/rows",
 	"sink/internal/message",

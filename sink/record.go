@@ -25,6 +25,15 @@ type Record struct {
 	KeySchema, ValueSchema *Schema
 }
 
+// size is about the bytes that a record takes.
+func (r *Record) size() int64 {
+	size := 200 + len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		size += 40 + len(h.Name) + len(h.Value)
+	}
+	return int64(size)
+}
+
 // place names the record in a message.
 func place(topic string, partition int32, position Position) string {
 	what := "offset"

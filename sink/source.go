@@ -32,6 +32,8 @@ type Feed struct {
 // request is one call of a Feed. Only Add has no reply.
 type request struct {
 	records []Record
+	// resumes tells Resume, which has a topic, from Flush.
+	resumes bool
 	topic   string
 	reply   chan reply
 }
@@ -45,7 +47,7 @@ type reply struct {
 // from just after its position, and one that has none from its start. Call it
 // before reading a topic, and again if another process may have had it since.
 func (f *Feed) Resume(ctx context.Context, topic string) (Positions, error) {
-	return f.ask(ctx, topic)
+	return f.ask(ctx, request{resumes: true, topic: topic})
 }
 
 // Add hands over records, and with them the slice and their bytes. It blocks while
@@ -58,11 +60,17 @@ func (f *Feed) Add(ctx context.Context, records ...Record) error {
 // Flush returns once all that was added is committed and acknowledged. Call it
 // before another process takes over a topic.
 func (f *Feed) Flush(ctx context.Context) error {
-	_, err := f.ask(ctx, "")
+	_, err := f.ask(ctx, request{})
 	return err
 }
 
 func (f *Feed) send(ctx context.Context, r request) error {
+	// A call that fails must not be followed by one that succeeds, or a record would be missed.
+	select {
+	case <-f.stopping:
+		return context.Canceled
+	default:
+	}
 	select {
 	case f.requests <- r:
 		return nil
@@ -73,14 +81,14 @@ func (f *Feed) send(ctx context.Context, r request) error {
 	}
 }
 
-func (f *Feed) ask(ctx context.Context, topic string) (Positions, error) {
-	answer := make(chan reply, 1)
-	if err := f.send(ctx, request{topic: topic, reply: answer}); err != nil {
+func (f *Feed) ask(ctx context.Context, r request) (Positions, error) {
+	r.reply = make(chan reply, 1)
+	if err := f.send(ctx, r); err != nil {
 		return nil, err
 	}
 	select {
-	case r := <-answer:
-		return r.positions, r.err
+	case answer := <-r.reply:
+		return answer.positions, answer.err
 	case <-f.stopping:
 		return nil, context.Canceled
 	case <-ctx.Done():

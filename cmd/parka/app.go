@@ -67,7 +67,7 @@ func (a *app) rootCommand() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Set up:", []*cobra.Command{a.createCommand(), a.adoptCommand(), a.configCommand()}},
-		{"Write:", a.writeCommands()},
+		{"Write:", append(a.writeCommands(), a.sinkCommand())},
 		{"Read:", a.readCommands()},
 		{"Upkeep:", a.upkeepCommands()},
 		{"Undo and erase:", a.undoCommands()},

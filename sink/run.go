@@ -1,0 +1,210 @@
+package sink
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+)
+
+// Run applies a source's records to the table at location. With "{topic}" in the location, or
+// a group of [Options].Topics such as "{1}", each topic has a table of its own.
+//
+// It returns nil when the source ends, when it has been idle long enough, or when ctx ends,
+// each time after a last commit. A record that cannot be applied is [table.ErrBadInput],
+// and those before it are committed. If another sink commits the same topic to the same
+// table first, the error is [table.ErrConflict] and no record is applied twice.
+func Run(ctx context.Context, location string, source Source, options Options) (err error) {
+	r, err := newRunner(location, source, options)
+	if err != nil {
+		return err
+	}
+	// What has been read is seen through, even once ctx has ended.
+	lasting := context.WithoutCancel(ctx)
+	defer func() { err = cmp.Or(err, r.close()) }()
+	if !r.router.varies() {
+		if _, err := r.targetAt(lasting, location); err != nil {
+			return err
+		}
+	}
+	reading, stopReading := context.WithCancel(ctx)
+	feed := &Feed{requests: make(chan request, 4), stopping: reading.Done()}
+	read, ended := make(chan error, 1), make(chan struct{})
+	go func() {
+		defer close(ended)
+		read <- source.Read(reading, feed)
+	}()
+	err = r.serve(lasting, feed, read)
+	stopReading()
+	err = both(err, r.flush(lasting))
+	<-ended
+	return err
+}
+
+// serve takes requests until there is reason to stop.
+func (r *runner) serve(ctx context.Context, feed *Feed, read <-chan error) error {
+	idle := time.NewTimer(r.UntilIdle)
+	if r.UntilIdle == 0 {
+		idle.Stop()
+	}
+	for {
+		var err error
+		select {
+		case request := <-feed.requests:
+			if err = r.answer(ctx, request); r.UntilIdle > 0 {
+				idle.Reset(r.UntilIdle)
+			}
+		case <-r.due.C:
+			err = r.startCommit(ctx)
+		case err = <-r.committing:
+			r.committing, r.failed = nil, err
+		case <-idle.C:
+			if len(feed.requests) == 0 {
+				return nil
+			}
+		case <-feed.stopping:
+			return r.drain(ctx, feed)
+		case ended := <-read:
+			select {
+			case <-feed.stopping:
+				ended = nil // the source only says that it was stopped
+			default:
+			}
+			return cmp.Or(r.drain(ctx, feed), ended)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// drain takes the records that have been handed over.
+func (r *runner) drain(ctx context.Context, feed *Feed) error {
+	for range len(feed.requests) {
+		if err := r.answer(ctx, <-feed.requests); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *runner) answer(ctx context.Context, request request) error {
+	if request.reply == nil {
+		for i := range request.records {
+			if err := r.add(ctx, &request.records[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	var answer reply
+	if answer.err = r.flush(ctx); answer.err == nil && request.resumes {
+		var t *topic
+		if t, answer.err = r.resume(ctx, request.topic); answer.err == nil {
+			answer.positions = maps.Clone(t.seen)
+		}
+	}
+	request.reply <- answer
+	return answer.err
+}
+
+func (r *runner) add(ctx context.Context, record *Record) (err error) {
+	t := r.topics[record.Topic]
+	if t == nil {
+		if t, err = r.newTopic(ctx, record.Topic); err != nil {
+			return err
+		}
+	}
+	if last, begun := t.seen[record.Partition]; t.target == nil || begun && record.Position.Compare(last) <= 0 {
+		t.passed++
+		return nil
+	}
+	t.seen[record.Partition] = record.Position
+	t.target.waiting = append(t.target.waiting, *record)
+	if r.pending++; r.pending == 1 {
+		r.due.Reset(r.CommitEvery)
+	}
+	if r.waitingBytes += record.size(); r.waitingBytes >= r.decodeAt() {
+		if err := r.decode(ctx); err != nil {
+			return err
+		}
+	}
+	if r.pending == r.CommitRows || r.heldBytes >= r.commitAt() {
+		return r.startCommit(ctx)
+	}
+	return nil
+}
+
+// decodeAt is how many bytes of records are decoded at a time.
+func (r *runner) decodeAt() int64 { return min(r.Memory/32, 16<<20) }
+
+// commitAt is how many bytes of rows force a commit. One batch fills while another is
+// written, a write takes a few times the size of its rows, and the collector needs room.
+func (r *runner) commitAt() int64 { return r.Memory / 8 }
+
+// startCommit commits what has been added, in the background, once the commit before it is over.
+// After a bad record it commits those that came before.
+func (r *runner) startCommit(ctx context.Context) error {
+	undecoded := r.decode(ctx)
+	if err := r.awaitCommit(); err != nil {
+		return both(undecoded, err)
+	}
+	r.due.Stop()
+	r.pending, r.heldBytes = 0, 0
+	var batches []*batch
+	for _, t := range r.targets {
+		if len(t.parts) > 0 {
+			batches, t.parts = append(batches, &batch{runner: r, target: t, layout: t.layout, parts: t.parts}), nil
+		}
+	}
+	if len(batches) > 0 {
+		done := make(chan error, 1)
+		r.committing = done
+		go func() { done <- r.commitAll(ctx, batches) }()
+	}
+	return undecoded
+}
+
+// awaitCommit keeps failing once a commit has, since no later record may pass those that it held.
+func (r *runner) awaitCommit() error {
+	if r.committing != nil {
+		r.failed, r.committing = <-r.committing, nil
+	}
+	return r.failed
+}
+
+func (r *runner) flush(ctx context.Context) error {
+	if r.failed != nil {
+		return r.failed
+	}
+	return both(r.startCommit(ctx), r.awaitCommit())
+}
+
+// both joins two errors, unless the first tells of the second already.
+func both(first, second error) error {
+	switch {
+	case second == nil || errors.Is(first, second):
+		return first
+	case first == nil:
+		return second
+	default:
+		return errors.Join(first, second)
+	}
+}
+
+// close waits for the tables' upkeep.
+func (r *runner) close() (err error) {
+	for _, t := range r.targets {
+		for _, topic := range t.topics {
+			if topic.passed > 0 {
+				r.log.Info(fmt.Sprintf("topic %s: %d records were not past the table's position, and were passed over", topic.name, topic.passed))
+			}
+		}
+		if t.table != nil {
+			err = errors.Join(err, t.table.Close())
+		}
+	}
+	return err
+}
