@@ -134,6 +134,8 @@ func TestRowsFillEachOtherUnderAPartialUpdateMode(t *testing.T) {
 		must(table.DeleteKeys(ctx, []notedItem{row(0, nil, nil)}))
 		must(table.Upsert(ctx, []notedItem{row(7, nil, nil)}))
 		wantNotes(t, table, `ts=7 note=null tag=null`)
+		must(table.DeleteWhere(ctx, "ts = 7"))
+		wantNotes(t, table, "")
 	}
 }
 

@@ -171,12 +171,12 @@ func (e *evolver) take(field arrow.Field, values arrow.Array) error {
 		return nil
 	}
 	given, err := schema.FromArrow(arrow.NewSchema([]arrow.Field{field}, nil))
-	switch {
-	case at >= 0 && err != nil:
-		return nil // its values may still convert
-	case at >= 0:
+	switch known, typed := at >= 0, err == nil; {
+	case known && typed:
 		return e.grow(&e.columns.Fields[at], conform.Inferred(given.Fields[0].Type), values)
-	case err != nil:
+	case known:
+		return nil // Hudi lacks the type, but its values may still convert
+	case !typed:
 		return err
 	}
 	given.Fields[0].Type = conform.Inferred(given.Fields[0].Type)

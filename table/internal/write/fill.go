@@ -47,7 +47,7 @@ type step struct {
 
 // filled returns the changes with whole rows, given the table's slices.
 func (c *Changes) filled(ctx context.Context, t *sliceio.Table, in []filegroup.Slice, threads int) (*Changes, error) {
-	if !t.Fills() && !slices.ContainsFunc(c.chunks, func(c *chunk) bool { return c.op == Partial }) {
+	if c.asFound || c.op == Delete || !t.Fills() && !slices.ContainsFunc(c.chunks, func(c *chunk) bool { return c.op == Partial }) {
 		return c, nil
 	}
 	f := filler{Changes: c, table: t}
