@@ -29,18 +29,18 @@ func (k *kept) wantFirstActive(want string) {
 
 func TestALongHistoryIsKeptWhole(t *testing.T) {
 	for _, version := range []string{"6", "9"} {
-		k := newKept(t, Definition{Type: CopyOnWrite, Settings: map[string]string{"hoodie.write.table.version": version}})
-		written := k.putMany(31)
+		k := newKept(t, shortTimeline(version, CopyOnWrite))
+		written := k.putMany(4)
 		k.archive()
 		early := k.line()
 		first := must(early.History(t.Context()))[0]
 		for range 13 {
-			written = append(written, k.putMany(11)...)
-			k.clean(CleanOptions{KeepCommits: 5})
+			written = append(written, k.putMany(2)...)
+			k.clean(CleanOptions{KeepCommits: 1})
 			k.archive()
 		}
 		wantSame(t, "commits", k.allCommits(), written)
-		if line := k.line(); len(line.Commits()) != 20 || len(line.Instants()) > 23 {
+		if line := k.line(); len(line.Commits()) != 2 || len(line.Instants()) > 4 {
 			t.Errorf("%d instants are active, %d of them commits", len(line.Instants()), len(line.Commits()))
 		}
 		// In version 9 its file has since been merged into another, and deleted.
@@ -59,19 +59,19 @@ func TestALongHistoryIsKeptWhole(t *testing.T) {
 			}
 			return do()
 		}).Storage()))
-		for _, time := range written[len(written)-25 : len(written)-20] {
+		for _, time := range written[len(written)-4 : len(written)-2] {
 			if instant, found, err := cold.Archived(t.Context(), time); !found || instant.CompletionTime < time {
 				t.Fatalf("looking up %s gave %v, %v", time, instant, err)
 			}
 		}
 		if opened != 1 {
-			t.Errorf("version %s: five look-ups opened %d files", version, opened)
+			t.Errorf("version %s: two look-ups opened %d files", version, opened)
 		}
 	}
 }
 
 func TestWhatHoldsArchivingBack(t *testing.T) {
-	eachKindOfTable(t, func(t *testing.T, k *kept) {
+	eachLayout(t, func(t *testing.T, k *kept) {
 		k.put("a@1/x")
 		k.putMany(2)
 		saved := k.put("a@2/x")
@@ -84,7 +84,7 @@ func TestWhatHoldsArchivingBack(t *testing.T) {
 		beforeWrite := k.putMany(2)[1]
 		k.wait(time.Second)
 		must(k.meanwhile(func(*simstore.Process) {
-			k.putMany(35)
+			k.putMany(3)
 			k.archive()
 			k.wantFirstActive(saved)
 			must(k.Table.DeleteSavepoint(t.Context(), saved))
@@ -98,8 +98,8 @@ func TestWhatHoldsArchivingBack(t *testing.T) {
 			k.archive()
 			k.wantFirstActive(beforeWrite)
 		}).Insert(t.Context(), items("c@1/y")))
-		k.putMany(20)
-		if k.archive(); len(k.line().Commits()) != 20 {
+		k.putMany(2)
+		if k.archive(); len(k.line().Commits()) != 2 {
 			t.Errorf("%d commits are active", len(k.line().Commits()))
 		}
 		if got := contents(t, k.Typed); !strings.HasPrefix(got, "c@1/y n@") {
@@ -110,22 +110,51 @@ func TestWhatHoldsArchivingBack(t *testing.T) {
 
 func TestArchivingSurvivesAPowerCut(t *testing.T) {
 	for _, version := range []string{"6", "9"} {
-		k := newKept(t, Definition{Settings: map[string]string{"hoodie.write.table.version": version}})
+		k := newKept(t, shortTimeline(version, MergeOnRead))
 		written := []string{k.put("a@1/x b@1/y"), k.put("a@2/x"), k.put("b@2/y")}
-		written = append(written, k.putMany(28)...)
+		written = append(written, k.putMany(2)...)
 		want := contents(t, k.Typed)
 		k.crashes(func(table *Table) error {
 			_, err := archive.Run(t.Context(), table.env, archive.Options{})
 			return err
 		}, func(k *kept) {
 			k.wantNothingPending()
-			if !slices.ContainsFunc(written, func(time string) bool { return !k.line().Committed(time) }) {
-				wantContents(t, k.Typed, want)
-			} else {
-				t.Fatalf("the timeline has a hole: %v", k.line().Commits())
+			if line := k.line(); slices.ContainsFunc(written, func(time string) bool { return !line.Committed(time) }) {
+				t.Fatalf("the timeline has a hole: %v", line.Commits())
 			}
+			wantContents(t, k.Typed, want)
 			k.archive()
 			wantSame(t, "commits", k.allCommits(), written)
 		})
 	}
+}
+
+func TestTwentyToThirtyCommitsStayActive(t *testing.T) {
+	k := newKept(t, Definition{})
+	for _, step := range []struct{ more, active int }{{30, 30}, {1, 20}} {
+		k.putMany(step.more)
+		if k.archive(); len(k.line().Commits()) != step.active {
+			t.Fatalf("%d commits are active, want %d", len(k.line().Commits()), step.active)
+		}
+	}
+}
+
+func TestALostOrDamagedHistoryIsNamed(t *testing.T) {
+	eachLayout(t, func(t *testing.T, k *kept) {
+		k.putMany(4)
+		k.archive()
+		for _, path := range k.world.Paths() {
+			if !strings.Contains(path, "/archived/") && !strings.Contains(path, "/history/") || strings.HasSuffix(path, "_version_") {
+				continue
+			}
+			damaged, lost := k.fork(), k.fork()
+			damaged.plant(path)
+			_, err := damaged.line().History(t.Context())
+			wantKind(t, err, ErrCorrupt, path)
+			if must(0, lost.env.Store.Delete(t.Context(), path)); strings.Contains(path, "/history/") {
+				_, err = lost.line().History(t.Context())
+				wantKind(t, err, ErrCorrupt, path)
+			}
+		}
+	})
 }

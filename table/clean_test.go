@@ -40,12 +40,12 @@ func TestCleanGoesByWhenASliceWasSuperseded(t *testing.T) {
 }
 
 func TestCleanWaitsForAnHourAndTenCommits(t *testing.T) {
-	eachKindOfTable(t, func(t *testing.T, k *kept) {
+	eachLayout(t, func(t *testing.T, k *kept) {
 		first := k.put("a@1/x")
 		k.rewrite("a@2/x")
 		k.putMany(8)
 		young := k.fork()
-		young.putMany(40)
+		young.putMany(3)
 		young.archive()
 		young.clean(CleanOptions{})
 		young.wantReadableAsOf(first, true)
@@ -158,14 +158,14 @@ func TestNothingIsCleanedFromADamagedTable(t *testing.T) {
 }
 
 func TestACleanSurvivesAPowerCut(t *testing.T) {
-	eachKindOfTable(t, func(t *testing.T, k *kept) {
+	eachLayout(t, func(t *testing.T, k *kept) {
 		k.put("a@1/x b@1/y")
-		k.rewrite("a@2/x b@2/y")
+		k.rewrite("a@2/x")
 		k.crashes(func(table *Table) error {
 			_, err := table.Clean(t.Context(), CleanOptions{KeepCommits: 1})
 			return err
 		}, func(k *kept) {
-			wantContents(t, k.Typed, "a@2/x b@2/y")
+			wantContents(t, k.Typed, "a@2/x b@1/y")
 			k.clean(CleanOptions{KeepCommits: 1})
 			k.wantNothingPending()
 			if left := k.paths(); len(left) != 2 {

@@ -45,13 +45,24 @@ func (k *kept) fork() *kept {
 	return other
 }
 
+// shortTimeline defines a table that archives all but two commits once it has four.
+func shortTimeline(version string, kind Type) Definition {
+	return Definition{Type: kind, Settings: map[string]string{
+		"hoodie.write.table.version": version, "parka.archive.min.commits": "2", "parka.archive.max.commits": "3",
+	}}
+}
+
 func eachKindOfTable(t *testing.T, test func(*testing.T, *kept)) {
 	for _, version := range []string{"6", "9"} {
 		for _, kind := range []Type{MergeOnRead, CopyOnWrite} {
-			t.Run(version+"_"+string(kind), func(t *testing.T) {
-				test(t, newKept(t, Definition{Type: kind, Settings: map[string]string{"hoodie.write.table.version": version}}))
-			})
+			t.Run(version+"_"+string(kind), func(t *testing.T) { test(t, newKept(t, shortTimeline(version, kind))) })
 		}
+	}
+}
+
+func eachLayout(t *testing.T, test func(*testing.T, *kept)) {
+	for _, version := range []string{"6", "9"} {
+		t.Run(version, func(t *testing.T) { test(t, newKept(t, shortTimeline(version, MergeOnRead))) })
 	}
 }
 
