@@ -34,7 +34,8 @@ type AdoptOptions struct {
 	// Maintain turns on the upkeep that follows writes.
 	Maintain bool
 	// DropIndexes names indexes of the metadata table to remove, which Parka could
-	// not keep current. Spark builds them again if it is set to.
+	// not keep current. Spark builds them again if it is set to. Given alone, even
+	// without Sharing, it removes them and adopts nothing.
 	DropIndexes []string
 }
 
@@ -50,7 +51,8 @@ type Adoption struct {
 // Adopt allows writes to a table that another engine made, once the options have
 // been held against its files. It only adds to the table's properties, and may be repeated.
 func (t *Table) Adopt(ctx context.Context, options AdoptOptions) (adoption Adoption, err error) {
-	if options.Sharing != SoleWriter && options.Sharing != SharedLock {
+	onlyDrops := options.Sharing == "" && options.Index == "" && options.TimelineZone == "" && !options.Maintain && len(options.DropIndexes) > 0
+	if options.Sharing != SoleWriter && options.Sharing != SharedLock && !onlyDrops {
 		return Adoption{}, errs.New(ErrInvalid, "say how the table is shared: %s or %s", SoleWriter, SharedLock)
 	}
 	leave, err := t.enter()
@@ -58,6 +60,9 @@ func (t *Table) Adopt(ctx context.Context, options AdoptOptions) (adoption Adopt
 		return Adoption{}, err
 	}
 	defer leave()
+	if onlyDrops {
+		return Adoption{}, t.dropIndexes(ctx, options.DropIndexes)
+	}
 	current, err := t.env.Snapshot(ctx)
 	if err != nil {
 		return Adoption{}, err

@@ -163,7 +163,7 @@ func TestDamageBesideAMetadataTableIsLoud(t *testing.T) {
 				damage(s.store, paths[len(paths)-1])
 				_, err := texts(s.table.Table.Scan(t.Context(), Query{}))
 				wantKind(t, err, ErrCorrupt, paths[len(paths)-1], "--drop-index files")
-				must(s.table.Adopt(t.Context(), AdoptOptions{Sharing: SoleWriter, Index: GlobalIndex, DropIndexes: []string{"files"}}))
+				must(s.table.Adopt(t.Context(), AdoptOptions{DropIndexes: []string{"files"}}))
 				s.write("b@1/y")
 				wantContents(t, s.table, "a@2/x b@1/y")
 			}

@@ -29,6 +29,9 @@ options that the other writers need. Run it again to change any of them.`,
   parka adopt s3://lake/orders --shared-lock --index bucket:16:id --timeline-zone Europe/Oslo`,
 		Args: arguments("TABLE"),
 		RunE: a.onTable(func(ctx context.Context, t *table.Table, _ []string) error {
+			if !sole && !shared && len(options.DropIndexes) > 0 {
+				return a.dropIndexes(ctx, t, options)
+			}
 			if sole == shared {
 				return usageError("give either --sole-writer, if no other engine writes while Parka does, or --shared-lock")
 			}
@@ -47,6 +50,14 @@ options that the other writers need. Run it again to change any of them.`,
 	flags.BoolVar(&options.Maintain, "maintain", false, "compact, cluster, clean and archive after writes")
 	flags.StringSliceVar(&options.DropIndexes, "drop-index", nil, "remove the metadata table's index `NAME`, which Parka cannot keep")
 	return command
+}
+
+func (a *app) dropIndexes(ctx context.Context, t *table.Table, options table.AdoptOptions) error {
+	if _, err := t.Adopt(ctx, options); err != nil {
+		return err
+	}
+	a.reportCommit(map[string][]string{"dropped_indexes": options.DropIndexes}, "dropped %s", strings.Join(options.DropIndexes, ", "))
+	return nil
 }
 
 func (a *app) adopt(ctx context.Context, t *table.Table, options table.AdoptOptions) error {
