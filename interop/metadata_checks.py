@@ -18,7 +18,8 @@ def check_listing(table: SharedTable) -> None:
     on_disk = {str(file): file.stat().st_size for file in table.layout.data_files()}
     listed = table.spark.listed_files()
     assert listed == on_disk, f"only listed or only on disk: {sorted(listed.items() ^ on_disk.items())}"
-    assert table.spark.input_files(WITH_METADATA) == table.spark.input_files(WITHOUT_METADATA)
+    planned, walked = table.spark.input_files(WITH_METADATA), table.spark.input_files(WITHOUT_METADATA)
+    assert planned == walked, f"read only with or only without it: {sorted(set(planned) ^ set(walked))}"
     run("verify", table.layout.path)
 
 

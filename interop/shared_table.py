@@ -32,10 +32,9 @@ class SharedTable:
         self.readers = {"Spark": self.spark}
         self.model: dict[str, Row] = {}
 
-    def attach(self, hudi015: Connection) -> Spark:
+    def attach(self, hudi015: Connection) -> None:
         """Let Hudi 0.15 take Spark's turns. Both releases read."""
         self.spark = self.readers["Hudi 0.15"] = cast(Spark, RemoteSpark(hudi015, self.layout))
-        return self.spark
 
     def evolve(self, schema: pa.Schema) -> None:
         """Give later input this schema."""

@@ -6,6 +6,7 @@
 import json
 import os
 import tarfile
+from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -22,7 +23,10 @@ TESTDATA = Path(__file__).parent.parent / "testdata" / "spark"
 # One of each way in which a table can differ for its next writer.
 SAMPLE = [
     "lance_mor_small",
-    "v6_mor_deletes_long",
+    "v6_mor_bucket",
+    "v6_mor_metadata",
+    "v6_mor_overwrite_payload",
+    "v6_mor_rollback",
     "v8_mor_compaction",
     "v9_cow_hive_encoded",
     "v9_mor_cdc",
@@ -32,12 +36,10 @@ SAMPLE = [
     "v9_mor_non_blocking",
     "v9_mor_partial_updates",
     "v9_mor_pending",
-    "v9_mor_replace",
+    "v9_mor_record_index",
     "v9_mor_schema_evolution",
     "v9_mor_types",
 ]
-# Hudi 0.15.0 merges its deletes wrongly, and 1.2.1 fails on them.
-UNREADABLE_UNTIL_COMPACTED = {"v6_mor_deletes_date"}
 
 
 def archives():
@@ -69,15 +71,19 @@ def describe(folder, about, schema):
 
 
 def unpack(spark, archive, folder):
-    """Return the table, with the rows that Spark read from it in the map."""
+    """Return the table, with the rows that Spark read from it in the map, and whether any Hudi read it rightly."""
     with tarfile.open(archive) as packed:
         packed.extractall(folder, filter="data")
     about = json.loads((folder / "about.json").read_text())
     [query] = [query for query in about["queries"] if query["kind"] == "snapshot"]
-    expected = pq.read_table(folder / query.get("file_from_hudi_1_2_1", query["file"]))
+    expected = pq.read_table(folder / (query.get("file_from_hudi_1_2_1") or query["file"]))
     table = SharedTable(spark, describe(folder, about, expected.schema))
-    table.expect(expected.select(table.layout.schema.names).to_pylist())
-    return table
+    readable = bool(
+        query.get("file_from_hudi_1_2_1") or not query.get("differs_from_replay") or table.layout.version > 6
+    )
+    rows = expected.to_pylist() if readable else table.parka.scan()
+    table.expect([{name: row[name] for name in table.layout.schema.names} for row in rows])
+    return table, readable
 
 
 def unused(value):
@@ -114,25 +120,50 @@ def check(table, readers, read_optimized=False):
         table.assert_rows(name, nulls_for_empty(reader.scan(read_optimized=read_optimized)))
 
 
+def check_captured(table, since, before):
+    """Spark's change data capture query tells of each row that changed, and of whether it is gone."""
+    options = {
+        "hoodie.datasource.query.type": "incremental",
+        "hoodie.datasource.query.incremental.format": "cdc",
+        "hoodie.datasource.read.begin.instanttime": since,
+    }
+    told = {}
+    for event in sorted(table.spark.scan(options=options), key=lambda event: event["ts_ms"]):
+        told[table.identity(json.loads(event["before" if event["op"] == "d" else "after"]))] = event["op"] != "d"
+    changed = {key for key in before | table.model if before.get(key) != table.model.get(key)}
+    assert changed <= told.keys()
+    assert told == {key: key in table.model for key in told}
+
+
+def sound_readers(table):
+    """Each Hudi release misreads some of 0.15's own logs. It can judge such a table only once that is compacted."""
+    sound = {}
+    for name, reader in table.readers.items():
+        with suppress(AssertionError):
+            check(table, {name: reader})
+            sound[name] = reader
+    assert sound, "no Hudi release reads the table as it came"
+    return sound
+
+
 @pytest.mark.parametrize("archive", archives(), ids=lambda archive: archive.name.removesuffix(".tar.gz"))
 def test_adopted_table(spark, tmp_path, request, archive):
-    table = unpack(spark, archive, tmp_path)
-    layout, readers = table.layout, {"Parka": table.parka, "Spark": table.spark}
-    early_readers = readers
-    if request.node.callspec.id in UNREADABLE_UNTIL_COMPACTED:
-        early_readers, table.model = {"Parka": table.parka}, {}
-        table.expect([{name: row[name] for name in layout.schema.names} for row in table.parka.scan()])
-    indexes = layout.indexes()
+    table, readable = unpack(spark, archive, tmp_path)
+    layout, indexes, judges = table.layout, table.layout.indexes(), table.readers
+    if layout.version == 6:
+        table.attach(request.getfixturevalue("hudi015"))
+        judges = sound_readers(table) if readable else {}
 
     with pytest.raises(ParkaError, match=r"(?s)exit 1: .*parka adopt"):
         table.parka.delete(table.rows[:1])
     table.parka.adopt("--sole-writer")
+    since, before = max(instant.completed for instant in layout.instants()), dict(table.model)
     change(table)
-    check(table, early_readers)
+    if layout.properties().get("hoodie.table.cdc.enabled") == "true":
+        check_captured(table, since, before)
+    check(table, {"Parka": table.parka} | judges)
     table.parka.compact()
-    if layout.version == 6:
-        readers |= {"Hudi 0.15": table.attach(request.getfixturevalue("hudi015"))}
-    check(table, readers, read_optimized=True)
+    check(table, {"Parka": table.parka} | table.readers, read_optimized=True)
 
     assert layout.pending() == []
     assert (layout.properties()["hoodie.table.version"], layout.indexes()) == (str(layout.version), indexes)

@@ -43,7 +43,7 @@ def test_turns(share, name):
     table.create(table.spark, history.new(60))
     built = table.layout.indexes()
     assert built >= indexes
-    table.parka.adopt("--sole-writer")
+    table.parka.adopt("--sole-writer", *(["--index=partition"] if table.layout.index == "partition" else []))
 
     table.upsert(table.parka, history.changes() + orders([900, 901], 150, region="west", amount=None))
     table.delete(table.parka, history.live(3))

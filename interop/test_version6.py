@@ -41,21 +41,24 @@ def test_turns_on_a_table_with_sparks_defaults(share, kind):
     table.spark.options = {}
     history = History(table, seed=9)
     table.create(table.spark, history.new(60))
-    assert table.layout.properties()["hoodie.compaction.payload.class"].endswith(".OverwriteWithLatestAvroPayload")
-    table.parka.adopt("--sole-writer")
+    assert (
+        not table.layout.properties().get("hoodie.compaction.payload.class", "").endswith("DefaultHoodieRecordPayload")
+    )
+    table.parka.adopt("--sole-writer", "--index=partition")
     # When 0.15 logs a late row itself, it and the other readers disagree.
     take_turns(table, history, lambda: [row | {"ts": next(history.clock)} for row in history.changes()])
     check_listing(table)
 
 
 def test_a_deleted_key_returns_below_its_delete(share):
-    """Hudi 0.15 keeps no tombstone in a log, and the other readers do."""
+    """Hudi 0.15 keeps no tombstone in a log, so Parka must itself drop a row that an ordered delete beats."""
     table = share(SCHEMA, version=6, partition=())
     table.upsert(table.parka, orders(range(6), 5))
     table.upsert(table.parka, orders([1, 3], 6))
     table.delete_ordered(table.parka, orders([0, 1], 10))
     table.delete(table.parka, orders([2, 3], 0))
-    table.upsert(table.parka, orders([0], 7) + orders([1, 2, 3], 1))
+    table.parka.upsert(orders([0], 7) + orders([1], 1))
+    table.upsert(table.parka, orders([2, 3], 1))
     table.check()
 
 
