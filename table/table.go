@@ -32,7 +32,7 @@ type Table struct {
 	running sync.WaitGroup
 }
 
-// Open opens the table at location, which is a folder or a file:// URL.
+// Open opens the table at location, which is a folder, or a file://, s3:// or s3a:// URL.
 func Open(ctx context.Context, location string, options Options) (*Table, error) {
 	return open(ctx, location, options, nil)
 }
