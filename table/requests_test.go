@@ -20,7 +20,8 @@ func TestS3RequestsDoNotGrowWithHistory(t *testing.T) {
 	}))
 	ctx, clock, version := t.Context(), newClock(), 0
 	open := func(noMaintain bool) *Typed[item] {
-		return must(OpenTyped[item](ctx, "s3://lake/items", Options{CreateIfAbsent: true, NoMaintain: noMaintain, clock: clock}))
+		short := Definition{Settings: map[string]string{"parka.archive.min.commits": "4", "parka.archive.max.commits": "6"}}
+		return must(OpenTyped[item](ctx, "s3://lake/items", Options{CreateIfAbsent: true, Definition: short, NoMaintain: noMaintain, clock: clock}))
 	}
 	upsert := func(table *Typed[item]) {
 		version++
@@ -49,8 +50,11 @@ func TestS3RequestsDoNotGrowWithHistory(t *testing.T) {
 		t.Errorf("an upsert took %d requests and a scan %d", young[0], young[1])
 	}
 	for _, noMaintain := range []bool{true, false} { // a long timeline, and then an archived one
-		if old := measureAfter(35, noMaintain); old[0] > young[0] || old[1] > young[1] {
+		if old := measureAfter(12, noMaintain); old[0] > young[0] || old[1] > young[1] {
 			t.Errorf("after %d commits an upsert and a scan take %v requests, and at first %v", version, old, young)
 		}
+	}
+	if len(must(must(open(true).Timeline(ctx)).History(ctx))) == 0 {
+		t.Error("nothing was archived")
 	}
 }
