@@ -152,6 +152,11 @@ func (t *Table) TimeOption(name string) string {
 	return cmp.Or(t.Properties[TimeOptions+name], t.Properties[oldTimeOptions+name])
 }
 
+// MayFormatTimes reports whether the key generator is one that takes the TimeOptions.
+func (t *Table) MayFormatTimes() bool {
+	return t.TimePartitions != nil || generatorOf(t.Properties) == "CUSTOM"
+}
+
 // GlobalKeys reports whether a key is unique in the whole table, not just in its partition.
 func (t *Table) GlobalKeys() bool { return t.Index == globalIndex || len(t.Partition) == 0 }
 

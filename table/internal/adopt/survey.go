@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -88,7 +89,15 @@ func (f *findings) sample(ctx context.Context) error {
 // checkSpelling makes sure that Parka would give stored rows the keys and the
 // partitions that they have. Writers' options that the table does not record can change both.
 func (f *findings) checkSpelling() error {
-	properties := f.table.Config
+	if len(f.samples) == 0 {
+		return nil
+	}
+	first := f.samples[0]
+	properties, err := keygen.Settle(f.table.Config, first.rows, first.keys().Value(0), first.group.Partition)
+	if err != nil && f.table.Config.MayFormatTimes() {
+		return nil // its options can be stored only once it is adopted, and until then every write refuses
+	}
+	properties = cmp.Or(properties, f.table.Config)
 	for _, s := range f.samples {
 		rows := int(s.rows.NumRows())
 		keys, err := keygen.Keys(properties, columns.AllNamed(s.rows, properties.Key))
