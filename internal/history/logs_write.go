@@ -99,7 +99,9 @@ func (l *logBuilder) add(state logState, field string, file []byte) error {
 }
 
 func (l *logBuilder) endBlock() error {
-	optionalText := func(name string) string { return `{"name":"` + name + `","type":["null","string"],"default":null},` }
+	optionalText := func(name string) string { // Hudi's upgrade casts these to Java strings
+		return `{"name":"` + name + `","type":["null",{"type":"string","avro.java.string":"String"}],"default":null},`
+	}
 	if l.payload == "" {
 		l.payload = `{"name":"none","type":["null"],"default":null}`
 	}
