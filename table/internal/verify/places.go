@@ -19,7 +19,7 @@ type placeCheck struct {
 	group   filegroup.ID
 	buckets *keygen.Bucketer
 
-	wrongPartition, wrongBucket tally
+	wrongPartition, otherValues, wrongBucket tally
 }
 
 type tally struct {
@@ -42,8 +42,10 @@ func (p *placeCheck) add(batch arrow.RecordBatch) {
 	stamped := columns.Named(batch, schema.PartitionPath).(*array.String)
 	valuesDiffer := p.valuesDiffer(batch)
 	for row := range keys.Len() {
-		if stamped.IsValid(row) && stamped.Value(row) != p.group.Partition || valuesDiffer(row) {
+		if stamped.IsValid(row) && stamped.Value(row) != p.group.Partition {
 			p.wrongPartition.add(keys.Value(row))
+		} else if valuesDiffer(row) {
+			p.otherValues.add(keys.Value(row))
 		}
 		if p.buckets != nil && !p.buckets.Holds(p.group.FileID, keys.Value(row)) {
 			p.wrongBucket.add(keys.Value(row))
@@ -84,6 +86,10 @@ func (p *placeCheck) contradicts(path string) bool {
 func (p *placeCheck) report(to *Report, location string) {
 	if found := p.wrongPartition; found.rows > 0 {
 		to.problem(misplacedRow, "%s: %d of its group's rows belong in another partition, the first with key %q", location, found.rows, found.firstKey)
+	}
+	// By default Spark's record index leaves a row where it is when its partition value changes.
+	if found := p.otherValues; found.rows > 0 {
+		to.warn(misplacedRow, "%s: %d of its group's rows have the values of another partition, the first with key %q", location, found.rows, found.firstKey)
 	}
 	if found := p.wrongBucket; found.rows > 0 {
 		to.problem(misplacedRow, "%s: %d of its group's rows belong in another bucket, the first with key %q", location, found.rows, found.firstKey)

@@ -129,7 +129,7 @@ func (r *Report) checkSlices(
 	for i := range checks {
 		check := &checks[i]
 		r.Files, r.Bytes, r.Rows = r.Files+check.Files, r.Bytes+check.Bytes, r.Rows+check.Rows
-		r.Problems = append(r.Problems, check.Problems...)
+		r.Problems, r.Warnings = append(r.Problems, check.Problems...), append(r.Warnings, check.Warnings...)
 		if check.readable {
 			readable = append(readable, countedSlice{check.slice, check.Rows})
 		}
