@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/simstore"
 	"github.com/parkalake/parka/table/internal/commit"
 )
@@ -78,7 +79,7 @@ type simKind struct {
 }
 
 func simKinds() (kinds []simKind) {
-	for i := range 4 {
+	for i := range 8 {
 		kinds = append(kinds, simKind{objects: i&1 != 0, version: []int{9, 6}[i>>1&1], metadata: i&4 != 0})
 	}
 	return kinds
@@ -129,7 +130,8 @@ func newSimSite(kind simKind, definition Definition, seed uint64) *simSite {
 	}
 	settings := map[string]string{"hoodie.table.version": fmt.Sprint(kind.version)}
 	if kind.metadata {
-		settings["hoodie.metadata.enable"] = "true"
+		settings[config.KeyMetadataEnable], settings[config.KeyColumnStatsEnable] = "true", "true"
+		settings[config.KeyRecordIndexEnable] = fmt.Sprint(definition.Index != PartitionIndex)
 	}
 	maps.Copy(settings, definition.Settings)
 	definition.Settings = settings
@@ -178,15 +180,15 @@ func (s *simSite) create(ctx context.Context) error {
 func (s *simSite) wantHealthy(ctx context.Context, rows string) error {
 	time.Sleep(10 * time.Minute)
 	return s.calmly(ctx, func(ctx context.Context, table *simTable) error {
-		if _, err := table.Compact(ctx, CompactOptions{}); err != nil {
+		if err := errors.Join(maintaining(ctx, table), cleaning(ctx, table)); err != nil {
 			return fmt.Errorf("upkeep: %w", err)
 		}
 		if got, err := simScan(ctx, table, Query{}); err != nil || got != rows {
 			return errors.Join(fmt.Errorf("after upkeep the table holds %q, want %q", got, rows), err)
 		}
-		line, err := table.Timeline(ctx)
-		if err == nil && len(line.Pending()) > 0 {
-			err = fmt.Errorf("after upkeep %v is pending", line.Pending())
+		found, err := table.Verify(ctx)
+		if err == nil && len(found.Warnings) > 0 {
+			err = fmt.Errorf("after upkeep Verify warns: %v", found.Warnings)
 		}
 		return err
 	})

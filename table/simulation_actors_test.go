@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,17 +41,19 @@ type simJob struct {
 	// event is nil for upkeep, which must change no row.
 	event *simEvent
 	done  chan error
+	// pauseIn counts down the calls to one before which the job lets others get ahead.
+	// Of a read only those on data files count.
+	pauseIn int
 }
 
 func (s *simulation) cast() []*simActor {
 	upkeep := func(name string, verbs ...simVerb) *simActor {
 		return &simActor{name: name + "er", jobsLeft: s.random.IntN(3), nextJob: func() *simJob { return &simJob{name: name, verb: oneOf(s.random, verbs...)} }}
 	}
-	plan := func(ctx context.Context, t *simTable) error {
-		return dropResult(t.Compact(ctx, CompactOptions{PlanOnly: true}))
-	}
 	actors := []*simActor{
-		upkeep("compact", compacting, compacting, plan),
+		upkeep("compact", compacting, compacting, planning),
+		upkeep("cluster", clustering),
+		upkeep("clean", cleaning, maintaining, maintaining),
 		{name: "reader", jobsLeft: 4, nextJob: s.newRead},
 	}
 	for i := range 2 + s.random.IntN(2) {
@@ -67,9 +70,12 @@ func (s *simulation) actorOf(process *simstore.Process) *simActor {
 }
 
 func (s *simulation) newRead() *simJob {
-	event := &simEvent{read: true}
-	return &simJob{name: "read", event: event, verb: func(ctx context.Context, table *simTable) (err error) {
-		event.saw, err = simScan(ctx, table, Query{})
+	event, query := &simEvent{read: true, only: oneOf(s.random, "", "", "", "", "a", "d")}, Query{}
+	if event.only != "" { // a filter is planned from the indexes
+		query = Query{Where: "id = ?", Args: []any{event.only}}
+	}
+	return &simJob{name: "read", event: event, pauseIn: 1 + s.random.IntN(6), verb: func(ctx context.Context, table *simTable) (err error) {
+		event.saw, err = simScan(ctx, table, query)
 		return err
 	}}
 }
@@ -96,7 +102,9 @@ func (s *simulation) turnOver(ctx context.Context, a *simActor) bool {
 		s.record(a, <-a.job.done)
 		a.job, a.startsAt = nil, s.step+oneOf(s.random, 0, s.random.IntN(100), s.random.IntN(400))
 		return true
-	case a.job != nil || a.jobsLeft == 0 || s.step < a.startsAt && slices.ContainsFunc(s.actors, s.hasWorkBefore(a)):
+	case a.job != nil || a.jobsLeft == 0 || time.Now().Before(a.cutOffUntil):
+		return false
+	case s.step < a.startsAt && slices.ContainsFunc(s.actors, s.hasWorkBefore(a)):
 		return false
 	}
 	a.jobsLeft--
@@ -106,6 +114,7 @@ func (s *simulation) turnOver(ctx context.Context, a *simActor) bool {
 		a.options.Definition, a.options.Logger = Definition{}, s.logger(a.name)
 	}
 	job, closes := a.nextJob(), a.jobsLeft == 0 || s.random.IntN(3) == 0
+	job.pauseIn = cmp.Or(job.pauseIn, 1+s.random.IntN(250))
 	a.job, a.troubled, job.done = job, false, make(chan error, 1)
 	if s.note("%s begins to %s", a.name, job.name); job.event != nil {
 		job.event.who, job.event.began = a.name, s.step
@@ -118,7 +127,10 @@ func (s *simulation) turnOver(ctx context.Context, a *simActor) bool {
 // hasWorkBefore picks the actors that a resting one waits for.
 func (s *simulation) hasWorkBefore(a *simActor) func(*simActor) bool {
 	return func(other *simActor) bool {
-		return other.job != nil && !time.Now().Before(other.stalledUntil) || other.job == nil && other.jobsLeft > 0 && other.startsAt < a.startsAt
+		if time.Now().Before(other.stalledUntil) || time.Now().Before(other.cutOffUntil) {
+			return false
+		}
+		return other.job != nil || other.jobsLeft > 0 && other.startsAt < a.startsAt
 	}
 }
 

@@ -17,14 +17,14 @@ type simEvent struct {
 	deletes    []simRow
 	// unknown marks a write that happened at any time after it began, or never.
 	unknown bool
-	// read marks a read, and saw holds its rows.
-	read bool
-	saw  string
+	// read marks a read, of all rows or of those with one ID, and saw holds its rows.
+	read      bool
+	only, saw string
 }
 
 func (e simEvent) String() string {
 	if e.read {
-		return fmt.Sprintf("%5d-%5d %s reads %q", e.began, e.end, e.who, e.saw)
+		return fmt.Sprintf("%5d-%5d %s reads %q%s", e.began, e.end, e.who, e.saw, strings.TrimSuffix(" of "+e.only, " of "))
 	}
 	return fmt.Sprintf("%5d-%5d %s upserts %q, deletes %q, outcome unknown: %t", e.began, e.end, e.who, simText(e.upserts), simText(e.deletes), e.unknown)
 }
@@ -55,7 +55,9 @@ func (m simModel) after(e simEvent) simModel {
 	return m
 }
 
-func (m simModel) String() string { return simText(slices.Collect(maps.Values(m.rows))) }
+func (m simModel) scan(only string) string {
+	return simText(slices.DeleteFunc(slices.Collect(maps.Values(m.rows)), func(row simRow) bool { return only != "" && row.ID != only }))
+}
 
 // explains reports whether the events can be put in one order, each between its
 // beginning and its end, in which every read sees the map as it then is.
@@ -64,7 +66,7 @@ func (m simModel) explains(events []simEvent) bool {
 	placed := make([]byte, len(events))
 	var search func(m simModel) bool
 	search = func(m simModel) bool {
-		rows, deadline := m.String(), math.MaxInt
+		rows, deadline := m.scan(""), math.MaxInt
 		if tried[string(placed)+rows] {
 			return false
 		}
@@ -75,7 +77,7 @@ func (m simModel) explains(events []simEvent) bool {
 			}
 		}
 		for i, e := range events {
-			if placed[i] != 0 || e.began > deadline || e.read && e.saw != rows {
+			if placed[i] != 0 || e.began > deadline || e.read && e.saw != m.scan(e.only) {
 				continue
 			}
 			if placed[i] = 1; search(m.after(e)) {

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
 	"path"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/parkalake/parka/filegroup"
+	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/simstore"
 )
 
@@ -88,6 +90,12 @@ func newSimulation(seed uint64, counts map[string]int) *simulation {
 	random := rand.New(rand.NewPCG(seed, 1))
 	kind := simKinds()[seed%uint64(len(simKinds()))]
 	definition := Definition{Type: oneOf(random, MergeOnRead, MergeOnRead, CopyOnWrite), Index: oneOf(random, GlobalIndex, GlobalIndex, PartitionIndex)}
+	if definition.Settings = map[string]string{}; random.IntN(3) > 0 {
+		maps.Copy(definition.Settings, impatient)
+	}
+	if kind.metadata && random.IntN(3) > 0 { // only the list of files, which is quicker
+		definition.Settings[config.KeyColumnStatsEnable], definition.Settings[config.KeyRecordIndexEnable] = "false", "false"
+	}
 	s := &simulation{
 		simSite: newSimSite(kind, definition, seed), kind: kind, random: random, counts: counts,
 		focus: oneOf(random, 0.5, 0.9, 0.98), trouble: oneOf(random, 0, 0.01, 0.02, 0.05), troubles: 6,

@@ -1,6 +1,9 @@
 package table
 
 import (
+	"context"
+	"errors"
+	"io/fs"
 	"strings"
 	"time"
 
@@ -10,7 +13,7 @@ import (
 // simMustHappen keeps the simulation from passing because nothing happens in it.
 var simMustHappen = []string{
 	"fails", "loses its reply", "stalls", "stalls with its process", "is cut off", "is killed", "is cancelled", "arrives late",
-	"write done", "write refused", "write unknown", "read done", "compact done",
+	"reader misses a file", "write done", "write refused", "write unknown", "read done", "compact done", "cluster done", "clean done",
 }
 
 // lateCall has failed for its caller, and has yet to reach the server.
@@ -40,6 +43,12 @@ func (s *simulation) serve(a *simActor, call *simstore.Held) {
 	} else if strings.HasSuffix(call.Path, "commit") { // a completed instant, on which the most hangs
 		chance *= 8
 	}
+	if a.job != nil && (a.job.name != "read" || isDataFile(call.Path)) {
+		if a.job.pauseIn--; a.job.pauseIn == 0 {
+			a.stalled, a.stalledUntil = nil, time.Now().Add(oneOf(s.random, 10*time.Millisecond, 100*time.Millisecond, 2*time.Second))
+			return
+		}
+	}
 	var err error
 	switch {
 	case time.Now().Before(a.cutOffUntil):
@@ -50,6 +59,10 @@ func (s *simulation) serve(a *simActor, call *simstore.Held) {
 		return
 	default:
 		err = call.Do()
+		a.troubled = a.troubled || errors.Is(err, context.DeadlineExceeded) // it stalled until it timed out
+		if errors.Is(err, fs.ErrNotExist) && isDataFile(call.Path) {
+			s.counts[strings.TrimRight(a.name, "123")+" misses a file"]++
+		}
 	}
 	s.note("%s: %s %s: %v", a.name, call.Op, call.Path, err)
 	call.Reply(err)

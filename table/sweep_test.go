@@ -1,6 +1,8 @@
 package table
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -13,6 +15,7 @@ import (
 	"time"
 
 	"github.com/parkalake/parka/internal/simstore"
+	"github.com/parkalake/parka/storage"
 )
 
 var (
@@ -21,7 +24,7 @@ var (
 )
 
 // A share is so many faults, of each case on so many kinds of table.
-const sweepShareKinds, sweepShareFaults = 2, 24
+const sweepShareKinds, sweepShareFaults = 2, 16
 
 // TestSweep fails each storage call of each command in turn, in each way. The table
 // must reopen as it was or as it was to be, as the command said, and go on unaided.
@@ -166,7 +169,7 @@ func (s *sweep) run(random *rand.Rand) {
 	if rows, _, _ := strings.Cut(s.after, ";"); clean.err != nil || rows != s.rows {
 		s.t.Fatalf("with no fault but a power cut at the end, the table holds %q, want %q; error %v", rows, s.rows, clean.err)
 	}
-	if !slices.ContainsFunc(clean.calls, s.does) {
+	if !slices.ContainsFunc(clean.calls, s.does) || s.erases != "" && s.wantErased(ctx, s.start) == nil {
 		s.t.Fatalf("the command does not do what the case is about, in %d calls", len(clean.calls))
 	}
 	points := s.points(clean.calls)
@@ -212,6 +215,9 @@ func (s *sweep) judge(ctx context.Context, r *sweepRun) error {
 	}
 	if r.err == nil { // what was acknowledged must outlast a power cut
 		r.site.world.Crash(nil)
+		if err := s.wantErased(ctx, r.site); err != nil {
+			return err
+		}
 	}
 	state := r.site.world.Digest()
 	outcome, known := s.recovered[state]
@@ -232,6 +238,18 @@ func (s *sweep) judge(ctx context.Context, r *sweepRun) error {
 		return fmt.Errorf("the table is found as %q and settles as %q; it was %q and was to be %q", outcome.found, outcome.settled, s.before, s.after)
 	}
 	return outcome.err
+}
+
+func (s *sweep) wantErased(ctx context.Context, site *simSite) error {
+	if s.erases == "" {
+		return nil
+	}
+	for _, path := range site.world.Paths() {
+		if bytes.Contains(must(storage.ReadFile(ctx, site.world.Start(nil).Storage(), path)), []byte(s.erases)) {
+			return fmt.Errorf("%s still holds %q", path, s.erases)
+		}
+	}
+	return nil
 }
 
 // observe gives the rows and then, after a semicolon, whatever else a command may change.
@@ -256,7 +274,8 @@ func (s *sweep) recover(ctx context.Context, site *simSite) (o sweepOutcome) {
 		return sweepOutcome{err: fmt.Errorf("reopening: %w", o.err)}
 	}
 	if s.again {
-		if err := site.runUntroubled(ctx, s.command).err; err != nil {
+		time.Sleep(3 * time.Minute) // for a heartbeat to run out, where no OS lock tells of its owner's end
+		if err := cmp.Or(site.runUntroubled(ctx, s.command).err, s.wantErased(ctx, site)); err != nil {
 			return sweepOutcome{err: fmt.Errorf("the second run: %w", err)}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"testing"
@@ -17,6 +18,7 @@ import (
 func Bubble(t *testing.T, test func(*testing.T)) {
 	defer runtime.GC()
 	defer runtime.GC()
+	defer debug.SetGCPercent(debug.SetGCPercent(600)) // little stays alive, so the default collects all the time
 	synctest.Test(t, test)
 }
 
