@@ -170,3 +170,13 @@ func TestAStoredKeyDecidesItsSpelling(t *testing.T) {
 	_, err = s.open().Upsert(ctx, items("a@3/x"))
 	wantKind(t, err, ErrUnsupported, "com.example.Keys")
 }
+
+func TestARowThatStayedInItsOldFolderDoesNotStopWrites(t *testing.T) {
+	s, ctx := newSite(t, Definition{}), t.Context()
+	must(s.open().Upsert(ctx, items("a@1/x")))
+	s.editProperties("hive_style_partitioning=true", "hive_style_partitioning=false")
+	must(s.open().Upsert(ctx, items("b@1/y c@1/y")))
+	s.editProperties("parka.version=1", "parka.adopted=sole-writer")
+	must(s.open().Upsert(ctx, items("b@2/y")))
+	wantContents(t, s.open(), "a@1/x b@2/y c@1/y")
+}

@@ -74,12 +74,19 @@ func asStored(ctx context.Context, current *snapshot.Snapshot) (*sliceio.Table, 
 	if err != nil {
 		return nil, err
 	}
-	row, err := sampleRow(ctx, t, stored)
-	if row == nil {
-		return t, err
+	// One row that agrees is enough: Spark's record index leaves a row in its folder when its partition value changes.
+	var refusal error
+	for row, err := range sampleRows(ctx, t, stored) {
+		if err != nil {
+			return nil, err
+		}
+		settled, err := keygen.Settle(t.Config, row, row.Column(0).ValueStr(0), row.Column(1).ValueStr(0))
+		if err == nil {
+			return withConfig(t, settled), nil
+		}
+		refusal = cmp.Or(refusal, err)
 	}
-	settled, err := keygen.Settle(t.Config, row, row.Column(0).ValueStr(0), row.Column(1).ValueStr(0))
-	return withConfig(t, settled), err
+	return t, refusal
 }
 
 func withConfig(t *sliceio.Table, properties *config.Table) *sliceio.Table {
@@ -88,27 +95,55 @@ func withConfig(t *sliceio.Table, properties *config.Table) *sliceio.Table {
 	return &other
 }
 
-// sampleRow returns a stored row's record key, partition path and the columns
-// that make them, from the cheapest slice that has one. It is nil if there is none.
-func sampleRow(ctx context.Context, t *sliceio.Table, stored []filegroup.Slice) (arrow.RecordBatch, error) {
-	names := slices.Concat([]string{schema.RecordKey, schema.PartitionPath}, t.Config.Key, t.Config.Partition)
-	if slices.ContainsFunc(names, func(name string) bool { return t.Stored.Index(name) < 0 }) {
-		return nil, nil
+const (
+	sampledSlices = 8
+	sampledRows   = 32
+)
+
+// sampleRows yields a few stored rows, one at a time and from the cheapest files
+// first: their record key, partition path and the columns that make those.
+func sampleRows(ctx context.Context, t *sliceio.Table, stored []filegroup.Slice) sliceio.Batches {
+	query := sliceio.Query{Columns: slices.Concat([]string{schema.RecordKey, schema.PartitionPath}, t.Config.Key, t.Config.Partition)}
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		if slices.ContainsFunc(query.Columns, func(name string) bool { return t.Stored.Index(name) < 0 }) {
+			return
+		}
+		left := sampledSlices
+		for _, slice := range cheapestFirst(stored) {
+			batch, err := firstBatch(sliceio.Read(ctx, t, []filegroup.Slice{slice}, query, 1, sliceio.Unchanged))
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if batch == nil {
+				continue
+			}
+			for row := range min(sampledRows, batch.NumRows()) {
+				if !yield(batch.NewSlice(row, row+1), nil) {
+					return
+				}
+			}
+			if left--; left == 0 {
+				return
+			}
+		}
 	}
-	var candidates []filegroup.Slice
+}
+
+// cheapestFirst lists the base files alone by size, and then the whole slices.
+func cheapestFirst(stored []filegroup.Slice) (ordered []filegroup.Slice) {
 	for _, slice := range stored {
 		if slice.Base != nil {
-			candidates = append(candidates, filegroup.Slice{ID: slice.ID, Base: slice.Base})
+			ordered = append(ordered, filegroup.Slice{ID: slice.ID, Base: slice.Base})
 		}
 	}
-	slices.SortStableFunc(candidates, func(a, b filegroup.Slice) int { return cmp.Compare(a.Base.Size, b.Base.Size) })
-	for _, slice := range append(candidates, stored...) {
-		for batch, err := range sliceio.Read(ctx, t, []filegroup.Slice{slice}, sliceio.Query{Columns: names}, 1, sliceio.Unchanged) {
-			if err != nil {
-				return nil, err
-			}
-			return batch.NewSlice(0, 1), nil
-		}
+	slices.SortStableFunc(ordered, func(a, b filegroup.Slice) int { return cmp.Compare(a.Base.Size, b.Base.Size) })
+	return append(ordered, stored...)
+}
+
+func firstBatch(batches sliceio.Batches) (arrow.RecordBatch, error) {
+	for batch, err := range batches {
+		return batch, err
 	}
 	return nil, nil
 }
