@@ -112,7 +112,8 @@ func (f *findings) checkSpelling() error {
 			if stored := s.keys().Value(row); keys.Value(row) != stored {
 				return contradiction("its writers spell the key %q as %q, which is not supported", keys.Value(row), stored)
 			}
-			if paths[ofRow[row]] != s.group.Partition {
+			// The record index leaves a row in its folder when its partition value changes.
+			if paths[ofRow[row]] != s.group.Partition && !hasRecordIndex(properties) {
 				return contradiction("its writers spell the partition %q as %q, which is not supported", paths[ofRow[row]], s.group.Partition)
 			}
 		}
