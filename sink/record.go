@@ -75,11 +75,11 @@ type Positions map[int32]Position
 
 // Schema says how a key or a value is encoded. It must not change once it is in use.
 type Schema struct {
-	Format Format
+	Format Format `json:"format"`
 	// Definition is the text of an Avro schema, a .proto file, whose first message is
 	// meant, or a JSON Schema. With one, the bytes have no registry framing.
 	// For [Pulsar] it is the admin API's reply for the message's schema version.
-	Definition string
+	Definition string `json:"definition,omitempty"`
 }
 
 // Format is an encoding of keys or values.

@@ -27,16 +27,16 @@ func (a *app) sinkCommand() *cobra.Command {
 	f := &sinkFlags{brokers: brokers()}
 	command := &cobra.Command{
 		Use:   "sink TABLE --from SOURCE",
-		Short: "Apply a changelog from Kafka, Pulsar or a file, exactly once",
-		Long: `Apply a changelog from Kafka, Pulsar or a file, exactly once.
+		Short: "Apply a changelog, such as Debezium's, exactly once",
+		Long: `Apply a changelog, such as Debezium's, exactly once.
 
-SOURCE is kafka://HOST:PORT/TOPIC[,TOPIC], pulsar://HOST:PORT/TENANT/NAMESPACE/TOPIC
-or a file of recorded messages. The encoding is detected, the table is created with
-the messages' key and columns, and a null value is a delete. With {topic} in TABLE,
-or a group of --topics-regex such as {1}, each topic has a table of its own.
+SOURCE is ` + sourceKinds(f.brokers) + `.
+The encoding is detected, the table is created with the messages' key and columns,
+and a null value is a delete. With {topic} in TABLE, or a group of --topics-regex
+such as {1}, each topic has a table of its own.
 SIGTERM or Ctrl-C ends the sink after a last commit.`,
-		Example: `  parka sink lake/items --from kafka://localhost:9092/shop.public.items
-  parka sink 'lake/{1}' --from kafka://localhost:9092 --topics-regex 'shop\.public\.(.*)'
+		Example: `  parka sink lake/items --from records.jsonl
+  parka sink 'lake/{1}' --from records.jsonl --topics-regex 'shop\.public\.(.*)'
   parka sink lake/items --from records.jsonl --dead-letter rejected.jsonl`,
 		Args: arguments("TABLE"),
 		RunE: func(command *cobra.Command, args []string) error { return a.sink(command.Context(), args[0], f) },

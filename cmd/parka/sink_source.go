@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/sink"
 )
 
@@ -61,17 +62,28 @@ func registerBrokers(all map[string]broker, flags *pflag.FlagSet) {
 	}
 }
 
+func sourceKinds(all map[string]broker) string {
+	kinds := ""
+	for _, scheme := range slices.Sorted(maps.Keys(all)) {
+		kinds += "a " + scheme + ":// URL, "
+	}
+	return kinds + "a file of recorded messages, or - for standard input"
+}
+
 func openSource(ctx context.Context, all map[string]broker, spec sourceSpec) (brokerSource, error) {
 	scheme, path, isURL := strings.Cut(spec.url, "://")
 	switch {
 	case all[scheme] != nil && isURL:
 		return all[scheme].open(ctx, spec)
 	case isURL && scheme != "file":
-		return nil, usageError("--from: there is no source of the kind %s://; give a file, or one of: %s", scheme, strings.Join(slices.Sorted(maps.Keys(all)), ", "))
+		return nil, errs.New(errs.ErrUnsupported, "--from: %s:// is not supported; give %s", scheme, sourceKinds(all))
 	case spec.url == "-":
 		path = "/dev/stdin"
 	case !isURL:
 		path = spec.url
+	}
+	if len(spec.consumer) > 0 {
+		spec.log.Warn("a file has no consumer, so these options are not honoured: " + strings.Join(slices.Sorted(maps.Keys(spec.consumer)), ", "))
 	}
 	return fileSource{sink.Recording(path)}, nil
 }

@@ -81,6 +81,7 @@ func (b *Builder) Add(c *message.Change) (*Layout, error) {
 	}
 	b.covered = append(b.covered, schemas)
 	b.adviseOnVectors(c)
+	b.adviseOnKey(c)
 	return nil, b.try(c)
 }
 

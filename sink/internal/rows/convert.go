@@ -222,7 +222,7 @@ func (v *converter) addVariant(c *column, value wire.Tree) (err error) {
 		if encoded, err = variantOf(value); err != nil {
 			return err
 		}
-	case first.Kind == wire.String && (first.Type == nil || first.Type.Kind != wire.Any):
+	case first.Kind == wire.String && !ofAnyShape(first):
 		if !utf8.ValidString(first.Text) {
 			return text.ErrEncoding
 		}
@@ -242,6 +242,11 @@ func (v *converter) addVariant(c *column, value wire.Tree) (err error) {
 	c.children[1].addBytes(text.View(encoded.Data))
 	c.rows++
 	return nil
+}
+
+// ofAnyShape reports whether a string is one JSON value among others, and so does not hold JSON.
+func ofAnyShape(v *wire.Value) bool {
+	return v.Type != nil && (v.Type.Kind == wire.Any || v.Type.Kind == wire.Union)
 }
 
 // variantOf reads a variant that came ready made.
@@ -266,7 +271,7 @@ func (v *converter) addString(c *column, value wire.Tree) (err error) {
 			return err
 		}
 		content = text.View(v.scratch)
-	} else if t := first.Type; t != nil && t.Kind == wire.Any {
+	} else if ofAnyShape(first) {
 		v.scratch = appendQuoted(v.scratch[:0], content)
 		content = text.View(v.scratch)
 	}

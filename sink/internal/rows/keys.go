@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/parkalake/parka/internal/errs"
@@ -51,6 +52,21 @@ func (b *Builder) addBareKey(key wire.Tree) error {
 		key = wire.Tree{{Kind: wire.String, Text: key.Text()}}
 	}
 	return b.add(column, key)
+}
+
+// adviseOnKey warns if a key without parts is not what the value has in the key column.
+func (b *Builder) adviseOnKey(c *message.Change) {
+	if c.Key == nil || hasParts(c.Key) || len(b.key) != 1 || b.key[0] < 0 || !isText(c.Key[0].Text) {
+		return
+	}
+	name := b.columns[b.key[0]].Name
+	if own := memberFor(c.Row, name); !own.IsNull() {
+		inKey, _ := appendText(nil, c.Key) // one that cannot be spelled differs
+		inValue, _ := appendText(nil, own)
+		if !bytes.Equal(inKey, inValue) {
+			b.warn(name, "a record's key differs from its value's, so a null value would delete another row or none")
+		}
+	}
 }
 
 // addDeleteKey reads the deleted row only if the message has no key, since Debezium

@@ -140,7 +140,7 @@ func (l *Layout) check() error {
 }
 
 // maxFields bounds what a schema that uses its parts many times, or JSON with ever new names, may unfold to.
-const maxFields = 10000
+const maxFields = 4096
 
 // row returns the layout's fields with what the change adds.
 func (g *grower) row(c *message.Change) []schema.Field {
