@@ -18,7 +18,7 @@ func (p *Parser) JSON(source string, t *Type) (Tree, error) {
 	if err == nil && !s.Done() {
 		s.Expected("the end")
 	}
-	if s.Fault() != "" {
+	if err == nil && s.Fault() != "" {
 		err = errors.New(s.Fault())
 	}
 	if err != nil {
