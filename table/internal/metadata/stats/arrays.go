@@ -51,7 +51,7 @@ func (c Column) summarize(top arrow.Array) *record.Stats {
 		s.Min.Real, s.Max.Real, found = extremes(values.Len(), valid, values.Value, compareFloats)
 	case *array.String:
 		s.Min.Text, s.Max.Text, found = extremes(values.Len(), valid, values.Value, strings.Compare)
-		s.Min.Text, s.Max.Text = widenText(s.Min.Text, "\uD7FF", false), widenText(s.Max.Text, string(utf8.MaxRune), true)
+		s.Min.Text, s.Max.Text = widenText(s.Min.Text, maxBound, false), widenText(s.Max.Text, maxBound, true)
 	case interface{ Value(int) []byte }:
 		low, high, n := extremes(int(s.Values), valid, values.Value, bytes.Compare)
 		s.Min.Text, s.Max.Text, found = string(low[:min(len(low), maxBound)]), widenBytes(high), n
@@ -120,9 +120,13 @@ const maxBound = 512
 
 // widenText cuts a long bound short. It also cuts at U+E000 to U+FFFF, which Hudi
 // puts after other planes when it merges bounds, and Spark before when it filters.
-func widenText(bound, end string, isMax bool) string {
+func widenText(bound string, length int, isMax bool) string {
+	end := "\uD7FF"
+	if isMax {
+		end = string(utf8.MaxRune)
+	}
 	for i, r := range bound {
-		switch long := i >= maxBound; {
+		switch long := i >= length; {
 		case long && !isMax:
 			return strings.Clone(bound[:i])
 		case long && r != utf8.MaxRune, 0xE000 <= r && r <= 0xFFFF:

@@ -101,6 +101,20 @@ func TestLongTextHasShortBounds(t *testing.T) {
 	}
 }
 
+func TestExactBoundsCoverThoseThatWereCut(t *testing.T) {
+	column, _ := Definition{}.Column(columnOf(of(schema.String)), "c")
+	only := func(text string) *record.Stats {
+		return &record.Stats{Min: record.Value{Wrapper: record.String, Text: text}, Max: record.Value{Wrapper: record.String, Text: text}}
+	}
+	for _, text := range []string{"a\uff5e", strings.Repeat("é", 1000)} {
+		for _, measured := range measureBoth(t, column.Type, column.Type, `["`+text+`"]`, "c", false) {
+			if !column.Covers(only(text), measured) || column.Covers(only("b"), measured) {
+				t.Errorf("%s: %q to %q", measured.Name, measured.Min.Text, measured.Max.Text)
+			}
+		}
+	}
+}
+
 func TestColumnsThatHudiWouldStartIndexing(t *testing.T) {
 	stored := columnOf(schema.ArrayOf(of(schema.Int)))
 	for i := range 40 {

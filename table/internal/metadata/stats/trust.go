@@ -75,6 +75,11 @@ func (c Column) Covers(stored, measured *record.Stats) bool {
 		return false
 	}
 	low, high, ok := stored.BoundsLike(measured)
+	if c.Type.Kind == schema.String {
+		// The bounds measured were cut short, here or in a footer, and so may lie outside exact ones.
+		const compared = 48
+		low.Text, high.Text = widenText(low.Text, compared, false), widenText(high.Text, compared, true)
+	}
 	return ok && measured.Order(low, measured.Min) <= 0 && measured.Order(high, measured.Max) >= 0
 }
 
