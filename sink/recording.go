@@ -71,8 +71,11 @@ func (r *recording) blocks(file *os.File, folder string) iter.Seq2[parallel.Task
 	const size, longest = 512 << 10, 256 << 20
 	return func(yield func(parallel.Task[block], error) bool) {
 		var rest []byte
+		spare := make(chan []byte, 16)
 		for ended := false; !ended; {
-			rest = slices.Grow(rest, max(size, len(rest)/2))
+			if cap(rest)-len(rest) < size/2 {
+				rest = slices.Grow(rest, max(size, len(rest)/2))
+			}
 			n, err := file.Read(rest[len(rest):cap(rest)])
 			if ended = errors.Is(err, io.EOF); len(rest) > longest {
 				err = &errs.InputError{File: file.Name(), Cause: fmt.Sprintf("a line is longer than %d MiB", longest>>20)}
@@ -91,11 +94,32 @@ func (r *recording) blocks(file *os.File, folder string) iter.Seq2[parallel.Task
 				end += last + 1 - n
 			}
 			lines := rest[:end]
-			rest = rest[end:]
-			if !yield(func(_ context.Context, emit func(block) error) error { return emit(r.parse(lines, folder)) }, nil) {
+			rest = append(take(spare), rest[end:]...)
+			if !yield(func(_ context.Context, emit func(block) error) error {
+				parsed := r.parse(lines, folder)
+				give(spare, lines)
+				return emit(parsed)
+			}, nil) {
 				return
 			}
 		}
+	}
+}
+
+// take and give pass buffers round, without waiting for one or for room.
+func take(spare chan []byte) []byte {
+	select {
+	case buffer := <-spare:
+		return buffer[:0]
+	default:
+		return nil
+	}
+}
+
+func give(spare chan []byte, buffer []byte) {
+	select {
+	case spare <- buffer:
+	default:
 	}
 }
 

@@ -24,6 +24,9 @@ type lineParser struct {
 	// lastText and lastValue are the last value, before and after decoding.
 	lastText  string
 	lastValue []byte
+	// Debezium gives most records the same headers.
+	lastHeadersText string
+	lastHeaders     []Header
 
 	record                              Record
 	version                             string
@@ -177,6 +180,12 @@ func (p *lineParser) readHeaders() error {
 	if s.Peek() != '{' {
 		return errors.New("it is not an object")
 	}
+	from := p.line[s.Offset():]
+	if rest, same := strings.CutPrefix(from, p.lastHeadersText); same && p.lastHeadersText != "" {
+		p.record.Headers, p.line = p.lastHeaders, rest
+		s.Reset(rest)
+		return nil
+	}
 	for more := s.Enter('}'); more; more = s.Next('}') {
 		name := p.intern(s.Key())
 		value, err := p.bytes()
@@ -186,5 +195,8 @@ func (p *lineParser) readHeaders() error {
 		p.headers = append(p.headers, Header{name, value})
 	}
 	p.record.Headers = p.headers[start:len(p.headers):len(p.headers)]
+	if s.Fault() == "" {
+		p.lastHeadersText, p.lastHeaders = from[:len(from)-len(p.line[s.Offset():])], p.record.Headers
+	}
 	return nil
 }

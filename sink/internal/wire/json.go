@@ -2,77 +2,129 @@ package wire
 
 import (
 	"encoding/base64"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 	"unsafe"
 
 	"github.com/parkalake/parka/internal/text"
 )
 
+// Parsing JSON is most of what a sink does, so it has a parser that keeps its position in a
+// register and reads strings eight bytes at a time. What is rare is left to text.Scanner:
+// escapes, numbers other than integers, and saying what is wrong.
+
+// broken is the position that the functions here return for what they cannot parse.
+const broken = -1
+
 // JSON parses one JSON value. If t is not nil, values get their types from it, and
 // those that it calls bytes are decoded. A value that disagrees with t is kept as it is.
 func (p *Parser) JSON(source string, t *Type) (Tree, error) {
-	s, start := &p.scanner, p.begin(len(source))
+	start := p.begin(len(source))
+	p.source = source
+	if end := p.jsonValue(0, "", t, 0); end != broken && skipSpace(source, end) == len(source) {
+		return p.since(start), nil
+	}
+	s := &p.scanner
 	s.Reset(source)
-	err := p.jsonValue(source, "", t, 0)
-	if err == nil && !s.Done() {
+	if s.Skip(); !s.Done() {
 		s.Expected("the end")
 	}
-	if err == nil && s.Fault() != "" {
-		err = errors.New(s.Fault())
+	fault := errDeep
+	if s.Fault() != "" {
+		fault = errors.New(s.Fault())
+	} else if len(p.values) > p.limit {
+		fault = errLarge
 	}
-	if err != nil {
-		return nil, fmt.Errorf("broken JSON: %w", err)
-	}
-	return p.since(start), nil
+	return nil, fmt.Errorf("broken JSON: %w", fault)
 }
 
-func (p *Parser) jsonValue(source, name string, t *Type, depth int) error {
-	s := &p.scanner
-	first := s.Peek()
-	if t != nil && t.Kind == Union {
-		t = t.sole()
+func skipSpace(source string, at int) int {
+	for at < len(source) && source[at] <= ' ' && (source[at] == ' ' || source[at] == '\n' || source[at] == '\r' || source[at] == '\t') {
+		at++
 	}
-	switch first {
+	return at
+}
+
+// jsonValue returns the position after the value that starts at or after at.
+func (p *Parser) jsonValue(at int, name string, t *Type, depth int) int {
+	source := p.source
+	if at = skipSpace(source, at); at == len(source) {
+		return broken
+	}
+	switch t = t.Resolved(); source[at] {
 	case '"':
-		p.jsonString(name, t, p.stable(source, s.Text()))
-	case '{', '[':
-		return p.jsonContainer(source, name, t, depth)
+		content, end := p.jsonText(at)
+		if t != nil && t.Kind == Bytes {
+			p.jsonBytes(name, t, content)
+		} else {
+			p.add(String, name, t, content, 0)
+		}
+		return end
+	case '{':
+		return p.jsonContainer(at, Object, name, t, depth)
+	case '[':
+		return p.jsonContainer(at, Array, name, t, depth)
 	default:
-		switch literal := s.Literal(); first {
-		case 'n':
-			p.add(Null, name, t, "", 0)
-		case 't':
-			p.add(Bool, name, t, "", 1)
-		case 'f':
-			p.add(Bool, name, t, "", 0)
-		default:
-			p.add(Number, name, t, literal, 0)
-		}
+		return p.jsonLiteral(at, name, t)
 	}
-	return nil
 }
 
-// stable copies text that lies in the scanner's own buffer, which its next string overwrites.
-func (p *Parser) stable(source, scanned string) string {
-	if uintptr(unsafe.Pointer(unsafe.StringData(scanned)))-uintptr(unsafe.Pointer(unsafe.StringData(source))) < uintptr(len(source)) {
-		return scanned
+func (p *Parser) jsonLiteral(at int, name string, t *Type) int {
+	rest := p.source[at:]
+	if len(rest) >= 4 && rest[:4] == "null" {
+		p.add(Null, name, t, "", 0)
+		return at + 4
 	}
+	literal, after := text.CutDigits(rest)
+	if literal == "" || literal[0] == '0' && len(literal) > 1 || after != "" && (after[0] == '.' || after[0]|0x20 == 'e') {
+		p.scanner.Reset(rest)
+		literal = p.scanner.Literal()
+	}
+	switch literal {
+	case "":
+		return broken
+	case "true":
+		p.add(Bool, name, t, "", 1)
+	case "false":
+		p.add(Bool, name, t, "", 0)
+	default:
+		p.add(Number, name, t, literal, 0)
+	}
+	return at + len(literal)
+}
+
+// jsonText reads the string whose opening quote is at at.
+func (p *Parser) jsonText(at int) (content string, end int) {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	source := p.source
+	for end = at + 1; end+8 <= len(source); end += 8 {
+		word := binary.LittleEndian.Uint64(BytesOf(source[end : end+8]))
+		// The lowest of these bits is that of the first quote, backslash, control character or byte past ASCII.
+		if special := (((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones) | (word - ones*' ') | word) & highs; special != 0 {
+			if end += bits.TrailingZeros64(special) / 8; source[end] == '"' {
+				return source[at+1 : end], end + 1
+			}
+			break
+		}
+	}
+	s, start := &p.scanner, len(p.spare)
+	s.Reset(source[at:])
+	if p.spare = append(p.spare, s.Text()...); s.Fault() != "" {
+		return "", broken
+	}
+	return p.kept(start), at + s.Offset()
+}
+
+func (p *Parser) jsonBytes(name string, t *Type, encoded string) {
 	start := len(p.spare)
-	p.spare = append(p.spare, scanned...)
-	return p.kept(start)
-}
-
-func (p *Parser) jsonString(name string, t *Type, content string) {
-	if t != nil && t.Kind == Bytes {
-		start := len(p.spare)
-		if decoded, err := AppendBase64(p.spare, content); err == nil {
-			p.spare = decoded
-			p.add(Bytes, name, t, p.kept(start), 0)
-			return
-		}
+	if decoded, err := AppendBase64(p.spare, encoded); err == nil {
+		p.spare = decoded
+		p.add(Bytes, name, t, p.kept(start), 0)
+	} else {
+		p.add(String, name, t, encoded, 0)
 	}
-	p.add(String, name, t, content, 0)
 }
 
 // AppendBase64 appends the bytes that padded, standard Base64 text stands for.
@@ -83,107 +135,63 @@ func AppendBase64(dst []byte, encoded string) ([]byte, error) {
 // BytesOf returns a string's bytes without a copy. They must not be written to.
 func BytesOf(content string) []byte { return unsafe.Slice(unsafe.StringData(content), len(content)) }
 
-func (p *Parser) jsonContainer(source, name string, t *Type, depth int) (err error) {
-	if err := p.room(depth); err != nil {
-		return err
-	}
-	s := &p.scanner
-	kind, closer, start := Object, byte('}'), s.Offset()
-	if s.Peek() == '[' {
-		kind, closer = Array, ']'
-	}
-	at, next := p.open(kind, name, t), 0
-	for more := s.Enter(closer); more && err == nil; more = s.Next(closer) {
+func (p *Parser) jsonContainer(start int, kind Kind, name string, t *Type, depth int) int {
+	source, opened, next := p.source, p.open(kind, name, t), 0
+	closer := source[start] + 2 // as ] is to [, so } is to {
+	at := skipSpace(source, start+1)
+	for more := at == len(source) || source[at] != closer; more; {
 		var member string
 		var child *Type
 		if kind == Object {
-			member = p.stable(source, s.Key())
+			member, at = p.jsonKey(at)
 		}
-		switch {
-		case t == nil:
-		case t.Kind != Object:
-			child = t.Elem
-		case kind == Object:
-			child, next = t.member(member, next)
-		case next < len(t.Fields): // a map's entry, as a pair
-			member, child = t.Fields[next].Name, t.Fields[next].Type
-			next++
+		if at == broken || p.room(depth) != nil {
+			return broken
 		}
-		if err = p.jsonValue(source, member, child, depth+1); len(p.values) > p.limit {
-			err = errLarge
+		if t != nil {
+			member, child, next = t.child(kind, member, next)
+		}
+		if at = p.jsonValue(at, member, child, depth+1); at == broken {
+			return broken
+		}
+		if at = skipSpace(source, at); at == len(source) || source[at] != ',' && source[at] != closer {
+			return broken
+		}
+		if more = source[at] == ','; more {
+			at++
 		}
 	}
-	if err == nil && s.Fault() == "" {
-		p.values[at].Text = source[start:s.Offset()]
-	}
-	p.close(at)
-	return err
+	p.values[opened].Text = source[start : at+1]
+	p.close(opened)
+	return at + 1
 }
 
-// sole returns the one branch of a union that is not null, or else the union.
-func (t *Type) sole() *Type {
-	var found *Type
-	for _, branch := range t.Fields {
-		if branch.Type.Kind == Null {
-			continue
-		}
-		if found != nil {
-			return t
-		}
-		found = branch.Type
+// jsonKey reads a member's name and its colon.
+func (p *Parser) jsonKey(at int) (name string, end int) {
+	source := p.source
+	if at = skipSpace(source, at); at == len(source) || source[at] != '"' {
+		return "", broken
 	}
-	if found == nil {
-		return t
+	if name, at = p.jsonText(at); at == broken {
+		return "", broken
 	}
-	return found
+	if at = skipSpace(source, at); at == len(source) || source[at] != ':' {
+		return "", broken
+	}
+	return name, at + 1
 }
 
-// Resolved sees through a union with null.
-func (t *Type) Resolved() *Type {
-	if t != nil && t.Kind == Union {
-		return t.sole()
+// child returns the name and type of the next part of an array or object.
+func (t *Type) child(of Kind, name string, next int) (_ string, child *Type, after int) {
+	switch {
+	case t.Kind != Object:
+		return name, t.Elem, next
+	case of == Object:
+		child, after = t.member(name, next)
+		return name, child, after
+	case next < len(t.Fields): // a map's entry, as a pair
+		return t.Fields[next].Name, t.Fields[next].Type, next + 1
+	default:
+		return name, nil, next
 	}
-	return t
-}
-
-var connectKinds = map[string]Kind{
-	"boolean": Bool, "int8": Int, "int16": Int, "int32": Int, "int64": Long, "float": Float, "float32": Float, "double": Double,
-	"float64": Double, "bytes": Bytes, "string": String, "array": Array, "map": Map, "struct": Object,
-}
-
-// ConnectType reads the schema that Kafka Connect's JsonConverter sends with a message.
-func ConnectType(definition string) (*Type, error) {
-	root, err := parseSchemaText(definition)
-	if err != nil {
-		return nil, err
-	}
-	return connectType(root)
-}
-
-func connectType(node Tree) (t *Type, err error) {
-	kind, known := connectKinds[node.Member("type").Text()]
-	if !known {
-		return nil, fmt.Errorf("%s is not one of Kafka Connect's types", text.Quote(node.Member("type").Text()))
-	}
-	t = &Type{Kind: kind}
-	switch kind {
-	case Array:
-		t.Elem, err = connectType(node.Member("items"))
-	case Map:
-		key, keyErr := connectType(node.Member("keys"))
-		t.Elem, err = connectType(node.Member("values"))
-		if err = errors.Join(keyErr, err); err == nil && key.Kind != String {
-			t = entriesOf(key, t.Elem)
-		}
-	case Object:
-		for field := range node.Member("fields").Children() {
-			member, err := connectType(field)
-			if err != nil {
-				return nil, err
-			}
-			t.Fields = append(t.Fields, Field{Name: field.Member("field").Text(), Type: member})
-		}
-	}
-	t.called(node.Member("name").Text(), parametersIn(node.Member("parameters")))
-	return t, err
 }

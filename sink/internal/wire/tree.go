@@ -139,6 +139,7 @@ type Parser struct {
 	// spare holds the bytes that are not in the message as they stand.
 	spare   []byte
 	limit   int
+	source  string
 	scanner text.Scanner
 	fields  []occurrence
 	heads   []chain

@@ -107,10 +107,13 @@ func parametersIn(object Tree) func(string) string {
 	return func(name string) string { return object.Member(name).Text() }
 }
 
-// member finds a field. They usually come in order, so the search starts at next.
+// member finds a field. They usually come in order, so next is tried first.
 func (t *Type) member(name string, next int) (found *Type, after int) {
-	for i := range t.Fields {
-		if at := (next + i) % len(t.Fields); t.Fields[at].Name == name {
+	if next < len(t.Fields) && t.Fields[next].Name == name {
+		return t.Fields[next].Type, next + 1
+	}
+	for at := range t.Fields {
+		if t.Fields[at].Name == name {
 			return t.Fields[at].Type, at + 1
 		}
 	}
@@ -180,3 +183,29 @@ func markCycles(root *Type) *Type {
 
 // parseSchemaText parses the JSON of a schema, into memory that types may keep.
 func parseSchemaText(definition string) (Tree, error) { return new(Parser).JSON(definition, nil) }
+
+// sole returns the one branch of a union that is not null, or else the union.
+func (t *Type) sole() *Type {
+	var found *Type
+	for _, branch := range t.Fields {
+		if branch.Type.Kind == Null {
+			continue
+		}
+		if found != nil {
+			return t
+		}
+		found = branch.Type
+	}
+	if found == nil {
+		return t
+	}
+	return found
+}
+
+// Resolved sees through a union with null.
+func (t *Type) Resolved() *Type {
+	if t != nil && t.Kind == Union {
+		return t.sole()
+	}
+	return t
+}
