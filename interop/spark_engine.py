@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import reduce
 from pathlib import Path
 from typing import Any, cast
+from urllib.parse import urlsplit
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -191,7 +192,7 @@ class Spark:
         return int(scan.metrics().apply("numFiles").value())
 
     def input_files(self, options: Options) -> list[str]:
-        return sorted(file.removeprefix("file:") for file in self.load(options).inputFiles())
+        return sorted(urlsplit(file).path for file in self.load(options).inputFiles())
 
     def listed_files(self) -> dict[str, int]:
         """The size of every file in the metadata table, by its path."""

@@ -36,14 +36,16 @@ def test_turns_on_parkas_table(share, kind, index):
 
 @pytest.mark.parametrize("kind", ["mor", "cow"])
 def test_turns_on_a_table_with_sparks_defaults(share, kind):
-    """The last commit wins, and the ordering column decides only within a batch. There is a metadata table."""
-    table = share(SCHEMA, version=6, kind=kind, index="partition", last_commit_wins=True)
+    """These give a metadata table, and a payload class under which ordering decides only within a batch.
+
+    A copy-on-write table does not record that class, so there Parka orders by event time.
+    """
+    table = share(SCHEMA, version=6, kind=kind, index="partition", last_commit_wins=kind == "mor")
     table.spark.options = {}
     history = History(table, seed=9)
     table.create(table.spark, history.new(60))
-    assert (
-        not table.layout.properties().get("hoodie.compaction.payload.class", "").endswith("DefaultHoodieRecordPayload")
-    )
+    payload = table.layout.properties().get("hoodie.compaction.payload.class")
+    assert payload == ("org.apache.hudi.common.model.OverwriteWithLatestAvroPayload" if kind == "mor" else None)
     table.parka.adopt("--sole-writer", "--index=partition")
     # When 0.15 logs a late row itself, it and the other readers disagree.
     take_turns(table, history, lambda: [row | {"ts": next(history.clock)} for row in history.changes()])
