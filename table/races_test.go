@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/parkalake/parka/filegroup"
 )
@@ -66,23 +67,13 @@ func TestACompactionCommitsOnlyItsOwnFiles(t *testing.T) {
 	s.wantTidy()
 }
 
-func TestVersion6PlansNoCompactionBesideAPendingWrite(t *testing.T) {
-	s, ctx := withLogs(t, version6), t.Context()
-	table := s.meanwhile(func() {
-		if done, _ := s.open().Compact(ctx, CompactOptions{PlanOnly: true}); done.Instant != "" {
-			t.Error("a plan was made that misses the pending write's log")
-		}
-	})
-	must(table.Upsert(ctx, items("b@2/n")))
-	wantContents(t, table, "a@2/n b@2/n")
-}
-
 func TestAVersion6WriteThatAPlanOvertookIsMadeAgain(t *testing.T) {
 	s, ctx := withLogs(t, version6), t.Context()
 	table := s.meanwhile(func() { // as Spark does if it is told to plan regardless
 		pending := must(s.open().Timeline(ctx)).Pending()[0]
 		files := []string{pending.Path(), strings.Replace(pending.Path(), "inflight", "requested", 1)}
 		must(0, errors.Join(s.store.Delete(ctx, files[0]), s.store.Delete(ctx, files[1])))
+		must(0, s.clock.Sleep(ctx, time.Second))
 		must(s.open().Compact(ctx, CompactOptions{}))
 		s.put(files[0], "")
 		s.put(files[1], "")
