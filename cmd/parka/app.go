@@ -67,10 +67,10 @@ func (a *app) rootCommand() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Set up:", []*cobra.Command{a.createCommand(), a.adoptCommand(), a.configCommand()}},
-		{"Write:", append(a.writeCommands(), a.sinkCommand())},
-		{"Read:", a.readCommands()},
-		{"Upkeep:", a.upkeepCommands()},
-		{"Undo and erase:", a.undoCommands()},
+		{"Write:", []*cobra.Command{a.upsertCommand(), a.insertCommand(), a.overwriteCommand(), a.deleteCommand(), a.sinkCommand()}},
+		{"Read:", []*cobra.Command{a.scanCommand(), a.changesCommand(), a.getCommand(), a.searchCommand()}},
+		{"Upkeep:", []*cobra.Command{a.compactCommand(), a.clusterCommand(), a.maintainCommand(), a.verifyCommand()}},
+		{"Undo and erase:", []*cobra.Command{a.cleanCommand(), a.savepointCommand(), a.restoreCommand(), a.rollbackCommand(), a.purgeCommand()}},
 		{"Look inside:", []*cobra.Command{a.describeCommand(), a.timelineCommand(), a.filesCommand(), a.inspectCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
