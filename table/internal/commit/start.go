@@ -139,7 +139,11 @@ func (h *Hold) takeOff(ctx context.Context, tx *Tx, inflight []byte, err error) 
 	return tx, nil
 }
 
-// put creates the file of a state on which nobody acts.
+// put creates the file of a state that need not be durable yet. Under a lease it is
+// fenced too: a stalled holder's could arrive after the instant had been rolled back.
 func (h *Hold) put(ctx context.Context, instant timeline.Instant, content []byte) error {
+	if h.env.claimer() == nil {
+		return h.Prepare(ctx, h.PathOf(instant), content)
+	}
 	return storage.WriteFile(ctx, h.Store, h.PathOf(instant), content, storage.CreateOptions{IfAbsent: true, Scratch: layout.LockScratch})
 }
