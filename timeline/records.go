@@ -125,7 +125,9 @@ func readRecord[T any](ctx context.Context, t *Timeline, instant Instant) (*T, e
 	if err := decodeRecord(content, record); err != nil {
 		return nil, errs.New(errs.ErrCorrupt, "timeline file %s: %w", t.store.Location(instant.Path()), err)
 	}
-	t.records.Store(instant, record)
+	if len(content) > 0 { // on a local disk Hudi 0.15 creates a file and then fills it
+		t.records.Store(instant, record)
+	}
 	return record, nil
 }
 

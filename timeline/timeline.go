@@ -88,9 +88,12 @@ func (t *Timeline) Layout() int {
 }
 
 // Filter returns the timeline as if the instants that keep refuses had never been.
+// A pending write that is older than the commits stays, or it would count as one.
 func (t *Timeline) Filter(keep func(Instant) bool) *Timeline {
 	filtered := *t
-	filtered.instants = slices.DeleteFunc(t.Instants(), func(i Instant) bool { return !keep(i) })
+	filtered.instants = slices.DeleteFunc(t.Instants(), func(i Instant) bool {
+		return !keep(i) && (!isPending(i) || !i.Action.WritesData() || i.Time >= t.start)
+	})
 	for _, instant := range t.instants { // a savepointed commit may lie before the start
 		if instant.Action.WritesData() && !isPending(instant) && !keep(instant) {
 			filtered.start = min(filtered.start, instant.Time)
