@@ -89,10 +89,8 @@ func (s *Slice) vouch(file File, joined string, size int64) string {
 		return fmt.Sprintf("is cut short, at %d of %d bytes", listed.Size, size)
 	case file.IsLog():
 		listed.CommittedSize = max(listed.CommittedSize, size)
-		return ""
-	default:
-		return ""
 	}
+	return ""
 }
 
 // checkHasTimeline refuses data files without any instant, which would read as an empty table.

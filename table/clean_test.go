@@ -103,11 +103,7 @@ func TestAKilledCompactionIsFinishedAndCleaned(t *testing.T) {
 	}
 }
 
-func (k *kept) plant(path string) {
-	if err := storage.WriteFile(k.t.Context(), k.env.Store, path, []byte("stray"), storage.CreateOptions{}); err != nil {
-		k.t.Fatal(err)
-	}
-}
+func (k *kept) plant(path string) { k.store(path, []byte("stray")) }
 
 func TestAStoredPlanIsNotTrusted(t *testing.T) {
 	eachKindOfTable(t, func(t *testing.T, k *kept) {

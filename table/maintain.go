@@ -33,7 +33,8 @@ func (t *Table) Maintain(ctx context.Context, options MaintainOptions) (Maintena
 	}
 	defer leave()
 	if !options.DryRun {
-		if err := t.env.Begin(ctx, func(*commit.Hold) error { return nil }); err != nil {
+		rollBackDead := func() error { return t.env.Begin(ctx, func(*commit.Hold) error { return nil }) }
+		if err := commit.Retry(ctx, t.env, rollBackDead); err != nil {
 			return Maintenance{}, err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/parkalake/parka/table/internal/maintain"
 	"github.com/parkalake/parka/table/internal/metadata"
 	"github.com/parkalake/parka/table/internal/snapshot"
+	"github.com/parkalake/parka/timeline"
 )
 
 func compactionDue(table *snapshot.Snapshot) func(filegroup.Slice) bool {
@@ -74,11 +75,20 @@ func (r *round) orGiveWay(ctx context.Context, step func() error) error {
 	return err
 }
 
-func (r *round) compact(ctx context.Context, current *snapshot.Snapshot) error {
-	options := compact.Options{Pick: compactionDue(current)}
-	if r.automatic {
-		options.Finish = maintain.Overdue(current)
+// plansToFinish returns nil for all of them.
+func (r *round) plansToFinish(ctx context.Context, current *snapshot.Snapshot) (func(timeline.Instant) bool, error) {
+	if !r.automatic {
+		return nil, nil
 	}
+	return maintain.Overdue(ctx, r.table.env, current)
+}
+
+func (r *round) compact(ctx context.Context, current *snapshot.Snapshot) error {
+	finish, err := r.plansToFinish(ctx, current)
+	if err != nil {
+		return err
+	}
+	options := compact.Options{Pick: compactionDue(current), Finish: finish}
 	result, err := compact.Preview(ctx, current, options)
 	if err == nil && result.FileGroups > 0 && !r.dryRun {
 		result, err = compact.Run(ctx, r.table.env, options)
@@ -91,10 +101,14 @@ func (r *round) cluster(ctx context.Context, current *snapshot.Snapshot) error {
 	if !current.Config.Cluster || current.Config.Buckets().Count > 0 {
 		return nil
 	}
-	options := cluster.Options{SortBy: current.Config.SortBy, Tiers: &cluster.Tiers{Floor: thoroughFloor}}
+	finish, err := r.plansToFinish(ctx, current)
+	if err != nil {
+		return err
+	}
+	options := cluster.Options{SortBy: current.Config.SortBy, Tiers: &cluster.Tiers{Floor: thoroughFloor}, Finish: finish}
 	options.MayPlan = func(table *snapshot.Snapshot) error { return maintain.SpareWriters(table, r.table.env.Clock.Now()) }
 	if r.automatic {
-		options.Tiers.Floor, options.Finish = automaticFloor, maintain.Overdue(current)
+		options.Tiers.Floor = automaticFloor
 	}
 	result, err := cluster.Preview(ctx, current, options)
 	if err == nil && result.FileGroups > 0 && !r.dryRun {

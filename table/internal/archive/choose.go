@@ -106,8 +106,7 @@ func schemaSource(ctx context.Context, line *timeline.Timeline) (string, error) 
 		if err != nil {
 			return "", err
 		}
-		text, isUpkeep := metadata.Extra[snapshot.SchemaKey], slices.Contains([]string{"COMPACT", "LOG_COMPACT", "CLUSTER", "INDEX"}, metadata.Operation)
-		if text != "" && text != `"null"` && !isUpkeep {
+		if _, decides := snapshot.SchemaIn(metadata); decides {
 			return commit.Time, nil
 		}
 	}

@@ -48,6 +48,9 @@ func (tx *Tx) checkConflicts(ctx context.Context, now *Hold, result Result) erro
 			return Lost("commit %s, on which this one builds, was rolled back", commit.Time)
 		}
 	}
+	if err := tx.checkSlicesStand(now.Timeline); err != nil {
+		return err
+	}
 	if tx.planned {
 		if err := tx.checkOutputs(ctx); err != nil || tx.Instant.Action == timeline.Compaction {
 			return err

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/storage"
 	"github.com/parkalake/parka/table/internal/lock"
@@ -24,6 +25,9 @@ const claimSuffix = ".claim"
 func claimOf(instant string) string     { return layout.Claims + "/" + instant + claimSuffix }
 func heartbeatOf(instant string) string { return layout.Heartbeats + "/" + instant }
 func markersOf(instant string) string   { return layout.Markers + "/" + instant }
+
+// isTime keeps a stored name from leading those paths to the files of others.
+func isTime(name string) bool { return name != "" && strings.Trim(name, "0123456789") == "" }
 
 // scratchOf lies outside the markers' folder, since Spark takes all in there for markers.
 func scratchOf(instant string) string { return layout.Claims + "/" + instant }
@@ -55,6 +59,9 @@ func (h *Hold) own(ctx context.Context, instant string) (*presence, error) {
 }
 
 func (e *Env) claim(ctx context.Context, instant string) (_ *presence, err error) {
+	if !isTime(instant) {
+		return nil, errs.New(errs.ErrCorrupt, "a plan on the timeline of %s names %q, which is no instant", e.Store.Location(""), instant)
+	}
 	release := func() {}
 	if claimer := e.claimer(); claimer != nil {
 		if release, err = claimer.Claim(ctx, claimOf(instant)); release == nil {
@@ -140,7 +147,7 @@ func (e *Env) signsOfLife(ctx context.Context) (instants []string, err error) {
 	if e.claimer() == nil {
 		beats, err := e.Store.List(ctx, layout.Heartbeats)
 		for _, beat := range beats {
-			if beat.Size > 0 {
+			if beat.Size > 0 && isTime(beat.Name) {
 				instants = append(instants, beat.Name)
 			}
 		}
@@ -148,7 +155,7 @@ func (e *Env) signsOfLife(ctx context.Context) (instants []string, err error) {
 	}
 	claims, err := e.Store.List(ctx, layout.Claims)
 	for _, claim := range claims {
-		if instant, isClaim := strings.CutSuffix(claim.Name, claimSuffix); isClaim {
+		if instant, isClaim := strings.CutSuffix(claim.Name, claimSuffix); isClaim && isTime(instant) {
 			instants = append(instants, instant)
 		}
 	}

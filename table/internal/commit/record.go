@@ -107,12 +107,7 @@ func (tx *Tx) digestAfter(ctx context.Context, now *Hold, replaced []filegroup.I
 	for _, id := range replaced {
 		delete(groups, id)
 	}
-	record := &digest.Record{}
-	for _, slice := range groups {
-		for _, file := range slice.Files() {
-			record.Add(file.Path(), file.Size)
-		}
-	}
+	record := &digest.Record{Sum: snapshot.SumOf(slices.Collect(maps.Values(groups)))}
 	if gone := goneGroups(listed, groups, now.Timeline); len(gone) <= maxReplacedInDigest {
 		record.Replaced = byPartition(gone)
 	}

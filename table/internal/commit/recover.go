@@ -88,7 +88,13 @@ func (h *Hold) finishRollbacks(ctx context.Context) error {
 	for _, time := range slices.Backward(slices.Sorted(maps.Keys(undoing))) {
 		r := undoing[time]
 		beat, err := h.env.heartbeat(ctx, r.instant.Time)
-		if err == nil && !h.env.isBeating(beat) {
+		switch {
+		case err != nil, h.env.isBeating(beat):
+		case time == "": // Hudi died while it wrote the plan
+			if err = h.withdraw(ctx, r.instant); err == nil {
+				err = h.Reload(ctx)
+			}
+		default:
 			_, err = h.rollBack(ctx, r)
 		}
 		if err != nil && !errors.Is(err, errs.ErrUnsupported) {

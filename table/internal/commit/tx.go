@@ -26,6 +26,8 @@ type Tx struct {
 	owner *presence // nil once the transaction has ended
 	// planned means that the instant has a plan, which another process may run too.
 	planned bool
+	// staged means that a lease may still hold the requested file, for its next holder to publish.
+	staged bool
 	// recorded means that the metadata table may have the instant.
 	recorded  bool
 	announced []Output
@@ -155,7 +157,7 @@ func (tx *Tx) Abort(ctx context.Context) {
 	if err != nil {
 		tx.env.Log.Warn("a failed write is left for the next one to roll back", "instant", tx.Instant.Time, "error", err)
 	}
-	if err != nil || stays && tx.env.claimer() == nil {
+	if err != nil || (stays || tx.staged) && tx.env.claimer() == nil {
 		owner.abandon(ctx)
 	} else {
 		owner.finish(ctx)

@@ -32,6 +32,17 @@ func nextLogOf(slice filegroup.Slice, instant string) filegroup.File {
 	return file
 }
 
+// checkSlicesStand fails if a log is named for a compaction that has since been
+// rolled back. No reader would look at that log.
+func (tx *Tx) checkSlicesStand(line *timeline.Timeline) error {
+	for _, output := range tx.written {
+		if _, listed := line.Find(output.Instant); !listed && !line.Committed(output.Instant) {
+			return Lost("compaction %s, which this write's log follows, was rolled back", output.Instant)
+		}
+	}
+	return nil
+}
+
 // filesToRollBack returns the files that an instant wrote. A version 6 compaction
 // must keep its plan if later logs are named for it.
 func (h *Hold) filesToRollBack(ctx context.Context, failed timeline.Instant) (files []filegroup.File, keepPlan bool, err error) {

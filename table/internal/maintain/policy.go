@@ -5,6 +5,7 @@
 package maintain
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -35,12 +36,21 @@ func CompactionDue(table *config.Table, slice filegroup.Slice, burden int64) boo
 }
 
 // Overdue picks the pending plans that a round's worth of commits has passed by.
-// A younger one may be waiting for the engine that it was made for.
-func Overdue(table *snapshot.Snapshot) func(timeline.Instant) bool {
+// A younger one may be waiting for the engine that it was made for. Where Spark
+// writes too, one that is inflight without a heartbeat may be running: Hudi 0.15 keeps none for a plan.
+func Overdue(ctx context.Context, env *commit.Env, table *snapshot.Snapshot) (_ func(timeline.Instant) bool, err error) {
+	var traced []string
+	shared := table.Config.Adopted == config.SharedLock
+	if shared {
+		traced, err = env.Traced(ctx)
+	}
 	return func(pending timeline.Instant) bool {
+		if shared && pending.State == timeline.Inflight && !slices.Contains(traced, pending.Time) {
+			return false
+		}
 		later := slices.DeleteFunc(table.Timeline.Commits(), func(c timeline.Instant) bool { return c.Time < pending.Time })
 		return len(later) >= interval
-	}
+	}, err
 }
 
 // longWrite is the age from which a write costs more to repeat than a clustering does to put off.

@@ -95,7 +95,8 @@ func (s *Snapshot) among(ctx context.Context, files []filegroup.File) ([]filegro
 	return current, s.Explain(ctx, err)
 }
 
-func sumOf(current []filegroup.Slice) (sum digest.Sum) {
+// SumOf returns what a commit's digest says of these slices.
+func SumOf(current []filegroup.Slice) (sum digest.Sum) {
 	for _, slice := range current {
 		for _, file := range slice.Files() {
 			sum.Add(file.Path(), file.Size)
@@ -108,7 +109,7 @@ func sumOf(current []filegroup.Slice) (sum digest.Sum) {
 // commit is gone, or that a write which never committed has left one as old.
 func (s *Snapshot) holdAgainstDigest(ctx context.Context, current []filegroup.Slice, files []filegroup.File) ([]filegroup.Slice, error) {
 	recorded, err := digest.Newest(ctx, s.Timeline)
-	if recorded == nil || sumOf(current) == recorded.Sum {
+	if recorded == nil || SumOf(current) == recorded.Sum {
 		return current, err
 	}
 	whole, err := s.Timeline.WithHistory(ctx)
@@ -118,11 +119,21 @@ func (s *Snapshot) holdAgainstDigest(ctx context.Context, current []filegroup.Sl
 	if current, err = filegroup.Among(ctx, s.Store, whole, files); err != nil {
 		return nil, err
 	}
-	if lacking := recorded.Files - sumOf(current).Files; lacking > 0 {
+	if lacking := recorded.Files - SumOf(current).Files; lacking > 0 && !undoneSinceLastCommit(whole) {
 		return nil, errs.New(errs.ErrMissing, "%s lacks %d of the %d files that it had at its last commit; restore them from a copy",
 			s.Store.Location(""), lacking, recorded.Files)
 	}
 	return current, nil
+}
+
+// undoneSinceLastCommit reports whether files that the last commit counted may rightly
+// be gone: the version 6 log of another engine's write that was pending then, or the
+// files of a commit that Hudi, which goes by requested time, took for the later one.
+func undoneSinceLastCommit(line *timeline.Timeline) bool {
+	commits := line.Commits()
+	return slices.ContainsFunc(line.Instants(), func(i timeline.Instant) bool {
+		return (i.Action == timeline.Rollback || i.Action == timeline.Restore) && i.Time > commits[len(commits)-1].Time
+	})
 }
 
 // Explain tells a file that another writer has rightly removed from damage. Any

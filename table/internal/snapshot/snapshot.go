@@ -3,6 +3,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -129,6 +130,14 @@ func (s *Snapshot) over(ctx context.Context, line *timeline.Timeline) (*Snapshot
 	return &view, nil
 }
 
+// SchemaIn returns the schema that a commit records, if any, and whether it became the table's.
+func SchemaIn(metadata *timeline.CommitMetadata) (text string, decides bool) {
+	if text = metadata.Extra[SchemaKey]; text == "" || text == `"null"` {
+		return "", false
+	}
+	return text, !slices.Contains([]string{"COMPACT", "LOG_COMPACT", "CLUSTER", "INDEX"}, metadata.Operation)
+}
+
 // schemaText returns the schema of the newest write. Upkeep records the schema
 // with which it began, which may be stale, so that is only a fallback.
 func schemaText(ctx context.Context, properties *config.Table, line *timeline.Timeline) (string, error) {
@@ -141,13 +150,11 @@ func schemaText(ctx context.Context, properties *config.Table, line *timeline.Ti
 		if metadata.Extra["latest_schema"] != "" {
 			return "", errs.New(errs.ErrUnsupported, "cannot read table %s: schema-on-read is not supported", properties.Name)
 		}
-		switch text := metadata.Extra[SchemaKey]; {
-		case text == "" || text == `"null"`:
-		case !slices.Contains([]string{"COMPACT", "LOG_COMPACT", "CLUSTER", "INDEX"}, metadata.Operation):
+		text, decides := SchemaIn(metadata)
+		if decides {
 			return text, nil
-		case fallback == "":
-			fallback = text
 		}
+		fallback = cmp.Or(fallback, text)
 	}
 	if fallback == "" {
 		return properties.CreateSchema(), nil

@@ -79,13 +79,7 @@ func checkDigest(ctx context.Context, line *timeline.Timeline, earlier []filegro
 	if recorded == nil {
 		return err
 	}
-	var found digest.Sum
-	for _, slice := range earlier {
-		for _, file := range slice.Files() {
-			found.Add(file.Path(), file.Size)
-		}
-	}
-	commits := line.Commits()
+	found, commits := snapshot.SumOf(earlier), line.Commits()
 	switch last := commits[len(commits)-1].Time; {
 	case found == recorded.Sum, found.Files > recorded.Files:
 		return nil
