@@ -276,6 +276,15 @@ func TestAKeyThatOthersWroteAndDeletedMeanwhileIsIndexed(t *testing.T) {
 	wantSoundMetadata(t, s.table.Table)
 }
 
+func TestAKeyThatReturnsInALogIsIndexedWithoutMetaColumns(t *testing.T) {
+	s := newIndexedSite(t, "9")
+	s.editProperties("populate.meta.fields=true", "populate.meta.fields=false")
+	s.write("a@1/x b@1/x")
+	must(s.table.DeleteKeys(t.Context(), items("a@1/x")))
+	s.write("a@2/x")
+	wantSoundMetadata(t, s.table.Table)
+}
+
 func TestARestoreAcrossCompactionsOfTheMetadataTable(t *testing.T) {
 	forBothLayouts(t, func(t *testing.T, version string) {
 		s, ctx := newIndexedSite(t, version, "a@1/x b@90/x"), t.Context()

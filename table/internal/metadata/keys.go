@@ -9,15 +9,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/parkalake/parka/filegroup"
-	"github.com/parkalake/parka/formats/logfile"
-	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/keyset"
 	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/table/internal/commit"
 	"github.com/parkalake/parka/table/internal/metadata/record"
-	"github.com/parkalake/parka/table/internal/metadata/stats"
 	"github.com/parkalake/parka/timeline"
 )
 
@@ -132,30 +129,14 @@ func (r *rewrite) movedKeys(ctx context.Context, table *sliceio.Table) (came, go
 
 // loggedKeys returns the keys of the logs' rows and deletes.
 func loggedKeys(ctx context.Context, table *sliceio.Table, logs []filegroup.File) (*keyset.Set, error) {
-	keys := keyset.New(0)
-	addBlock := func(block *logfile.Block) error {
-		batches := block.Rows([]string{schema.RecordKey})
-		if block.Kind == logfile.Delete {
-			batches = block.Deletes()
-		}
-		for batch, err := range batches {
-			if err != nil {
-				return err
-			}
-			if batch.NumCols() == 0 {
-				return errs.New(errs.ErrCorrupt, "its rows have no %s", schema.RecordKey)
-			}
-			column := batch.Column(0).(*array.String)
-			for row := range column.Len() {
-				keys.Add(column.Value(row))
-			}
-		}
-		return nil
+	fold, err := table.FoldLogs(ctx, logs, nil, nil)
+	if err != nil {
+		return nil, err
 	}
-	for _, log := range logs {
-		if err := stats.EachBlock(ctx, table, log, addBlock); err != nil {
-			return nil, err
-		}
+	keys := keyset.New(fold.Len())
+	for i := range fold.Len() {
+		key, _ := fold.At(i)
+		keys.Add(key)
 	}
 	return keys, nil
 }

@@ -37,7 +37,7 @@ func Measure(ctx context.Context, table *sliceio.Table, file filegroup.File, ind
 	if !file.IsLog() {
 		return measured, measureBase(ctx, table, file, tallies)
 	}
-	return measured, EachBlock(ctx, table, file, func(block *logfile.Block) error {
+	return measured, eachBlock(ctx, table, file, func(block *logfile.Block) error {
 		if block.Kind != logfile.AvroData && block.Kind != logfile.ParquetData {
 			return nil
 		}
@@ -45,8 +45,8 @@ func Measure(ctx context.Context, table *sliceio.Table, file filegroup.File, ind
 	})
 }
 
-// EachBlock visits the blocks of a data log.
-func EachBlock(ctx context.Context, table *sliceio.Table, log filegroup.File, visit func(*logfile.Block) error) error {
+// eachBlock visits the blocks of a data log.
+func eachBlock(ctx context.Context, table *sliceio.Table, log filegroup.File, visit func(*logfile.Block) error) error {
 	reader, err := table.Store.Open(ctx, log.Path())
 	if err != nil {
 		return err
