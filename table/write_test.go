@@ -139,6 +139,15 @@ func TestRowsFillEachOtherUnderAPartialUpdateMode(t *testing.T) {
 	}
 }
 
+func TestAnOverwriteTakesNoValuesFromAKeysOldPartition(t *testing.T) {
+	s, ctx := newSite(t, Definition{}), t.Context()
+	table := s.openNoted(Options{})
+	s.editProperties("parka.index=", "hoodie.table.partial.update.mode=IGNORE_DEFAULTS\nparka.index=")
+	must(table.Upsert(ctx, []notedItem{{"a", 5, "x", new("old"), nil}, {"b", 6, "x", nil, nil}, {"c", 7, "y", nil, nil}}))
+	must(table.Overwrite(ctx, []notedItem{{"a", 1, "y", nil, new("t")}}, OverwriteOptions{}))
+	wantNotes(t, table, `ts=1 note=null tag="t" ts=6 note=null tag=null`)
+}
+
 func TestAWiderDecimalRescalesStoredRows(t *testing.T) {
 	priced := func(precision, scale int, rows string) Batches {
 		columns := &schema.Schema{Fields: []schema.Field{

@@ -50,7 +50,11 @@ func newPlan(ctx context.Context, env *commit.Env, current *snapshot.Snapshot, r
 	if err := checkPromotions(ctx, p.before, p.table, kept, p.threads); err != nil {
 		return nil, err
 	}
-	if changes, err = changes.filled(ctx, p.table, kept, p.threads); err != nil {
+	fillFrom := kept
+	if p.replace != ReplaceNothing {
+		fillFrom = nil // a key that moves in brings none of its old values
+	}
+	if changes, err = changes.filled(ctx, p.table, fillFrom, p.threads); err != nil {
 		return nil, err
 	}
 	if err := changes.checkNesting(all); err != nil {
