@@ -66,14 +66,15 @@ func (s scope) among(all []filegroup.Slice) []filegroup.Slice {
 
 // checkNewKeys refuses a new key where an adopted table's other writers would disagree about it.
 func (r *routes) checkNewKeys(table *config.Table, held keyset.Groups[index.Holding]) error {
-	if !table.FlinkState && (!table.ScopeUnknown() || len(held.All()) == 0) {
+	repeats := len(held.All()) > 0 || len(r.changes.byKey.All()) > r.changes.keys.Len()
+	if !table.FlinkState && (!table.ScopeUnknown() || !repeats) {
 		return nil
 	}
-	for _, rows := range r.newRows {
+	for partition, rows := range r.newRows {
 		for _, span := range rows.Spans {
 			keys := r.changes.sources[span.Source].Column(0).(*array.String)
 			for row := int(span.Start); row < int(span.Start+span.Len); row++ {
-				if err := r.checkNewKey(table, keys.Value(row), held); err != nil {
+				if err := r.checkNewKey(table, keys.Value(row), int32(partition), held); err != nil {
 					return err
 				}
 			}
@@ -82,14 +83,27 @@ func (r *routes) checkNewKeys(table *config.Table, held keyset.Groups[index.Hold
 	return nil
 }
 
-func (r *routes) checkNewKey(table *config.Table, key string, held keyset.Groups[index.Holding]) error {
+func (r *routes) checkNewKey(table *config.Table, key string, partition int32, held keyset.Groups[index.Holding]) error {
 	if table.FlinkState {
 		return errs.New(errs.ErrUnsupported, "cannot write key %q to table %s: new keys under Flink's state index are not supported; "+
 			"once the job is retired or bootstraps its index, run: %s %s=false", key, table.Name, table.Command("config"), config.KeyFlinkState)
 	}
-	if stored := current(held.Of(r.changes.keys.Find(key))); stored != nil && stored.Current.Kind == merge.Row {
+	if other, found := r.rowElsewhere(r.changes.keys.Find(key), partition, held); found {
 		return errs.New(errs.ErrUnsupported, "key %q is in another partition, %q, and table %s does not say whether its row should move; "+
-			"say so with: %s --%s --index global|partition", key, r.slices[stored.Slice].Partition, table.Name, table.Command("adopt"), table.Adopted)
+			"say so with: %s --%s --index global|partition", key, other, table.Name, table.Command("adopt"), table.Adopted)
 	}
 	return nil
+}
+
+// rowElsewhere returns a partition in which the table or the input has a row for a key that is new to another.
+func (r *routes) rowElsewhere(key int, partition int32, held keyset.Groups[index.Holding]) (path string, found bool) {
+	if stored := current(held.Of(key)); stored != nil && stored.Current.Kind == merge.Row {
+		return r.slices[stored.Slice].Partition, true
+	}
+	for _, change := range r.changes.byKey.Of(key) {
+		if other := r.changes.partitionOf(change); other != partition && r.changes.chunks[change.chunk].kind(int(change.row)) == merge.Row {
+			return r.changes.partitions.Keys()[other], true
+		}
+	}
+	return "", false
 }
