@@ -83,10 +83,12 @@ func (t *Table) checkAdopted() error {
 var plainWord = regexp.MustCompile(`^[\w/.:=@%+,-]+$`)
 
 // Command spells a command on the table, safe to paste into a shell.
-func (t *Table) Command(verb string) string {
-	location := t.Location
-	if !plainWord.MatchString(location) {
-		location = "'" + strings.ReplaceAll(location, "'", `'\''`) + "'"
+func (t *Table) Command(verb string) string { return "parka " + verb + " " + ShellWord(t.Location) }
+
+// ShellWord quotes text, where it needs that, as one word for a shell.
+func ShellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
 	}
-	return "parka " + verb + " " + location
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -70,7 +70,7 @@ type Table struct {
 	Key, Partition []string
 	// Ordering is empty where the later write always wins.
 	Ordering []string
-	// Index is "global" or "partition", and empty where the table does not say.
+	// Index is "global", "partition" or "bucket:N[:FIELDS]", and empty where the table does not say.
 	Index string
 
 	// KeyNamesField means that even a key of one field is spelled "field:value".
@@ -180,4 +180,4 @@ func number(value string, otherwise int64) int64 {
 }
 
 // CapturesChanges reports whether change data capture is on.
-func (t *Table) CapturesChanges() bool { return isTrue(t.Properties["hoodie.table.cdc.enabled"]) }
+func (t *Table) CapturesChanges() bool { return t.Capture != "" }

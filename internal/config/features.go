@@ -52,7 +52,7 @@ var tableTopic = topic{
 		feature{"a bootstrap table", "hoodie.bootstrap.base.path", nil},
 	),
 	unwritable: inUse(
-		feature{"a table from a later release of Parka", keyParkaVersion, []string{parkaVersion, "2"}},
+		feature{"a table from a later release of Parka", keyParkaVersion, []string{parkaVersion, bucketsVersion}},
 		feature{"a table from a later release of Parka", KeyAdopted, []string{SoleWriter, SharedLock}},
 	),
 	complete: completeVersion,

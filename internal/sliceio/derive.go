@@ -27,7 +27,7 @@ func (t *Table) withSources(want *schema.Schema) *schema.Schema {
 	if !t.Config.VirtualKeys || want.Index(schema.RecordKey) < 0 {
 		return want
 	}
-	return t.Stored.Select(append(want.Names(), roots(t.Config.Key)...)...)
+	return t.Stored.Select(append(want.Names(), Roots(t.Config.Key)...)...)
 }
 
 // derive turns rows that were read withSources into the wanted columns.

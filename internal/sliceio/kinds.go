@@ -53,7 +53,7 @@ func (t *Table) CheckNoChangelog(ctx context.Context, slice filegroup.Slice) err
 
 // kindColumns are those that Kinds looks at.
 func (t *Table) kindColumns() []string {
-	return roots([]string{config.DeletedColumn, t.Config.DeleteField})
+	return Roots([]string{config.DeletedColumn, t.Config.DeleteField})
 }
 
 // Kinds returns what each row of a batch does to its key. A row is a delete if

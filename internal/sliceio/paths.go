@@ -12,8 +12,8 @@ import (
 
 // Hudi names a key or ordering field inside a struct by a path, such as "source.lsn".
 
-// roots returns the columns in which paths begin.
-func roots(paths []string) []string {
+// Roots returns the columns in which paths begin.
+func Roots(paths []string) []string {
 	names := make([]string, len(paths))
 	for i, path := range paths {
 		names[i], _, _ = strings.Cut(path, ".")

@@ -92,7 +92,7 @@ func (t *Table) Fills() bool { return t.Filling() != merge.Filling{} }
 // VersionColumns returns the columns that place a stored row among the versions
 // of its key, followed by any others that are named.
 func (t *Table) VersionColumns(others ...string) *schema.Schema {
-	return t.withSources(t.Stored.Select(slices.Concat([]string{schema.RecordKey}, roots(t.Config.Ordering), others)...))
+	return t.withSources(t.Stored.Select(slices.Concat([]string{schema.RecordKey}, Roots(t.Config.Ordering), others)...))
 }
 
 // Versions returns the keys and ranks of stored rows that have the VersionColumns.

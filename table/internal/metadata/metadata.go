@@ -73,13 +73,8 @@ func (k *Keeper) Check(ctx context.Context, table *snapshot.Snapshot) error {
 }
 
 func dropCommand(table *config.Table, partition string) string {
-	if strings.ContainsFunc(partition, func(r rune) bool { return !strings.ContainsRune(plainRunes, r) }) {
-		partition = "'" + strings.ReplaceAll(partition, "'", `'\''`) + "'"
-	}
-	return table.Command("adopt") + " --drop-index " + partition
+	return table.Command("adopt") + " --drop-index " + config.ShellWord(partition)
 }
-
-const plainRunes = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 
 func isUnreadable(err error) bool {
 	return errors.Is(err, errs.ErrCorrupt) || errors.Is(err, errs.ErrUnsupported) || errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errs.ErrOvertaken)

@@ -3,7 +3,6 @@ package write
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -54,7 +53,7 @@ func newChunk(t *sliceio.Table, p piece) (*chunk, error) {
 	target := t.Schema
 	switch p.op {
 	case Delete:
-		target = optional(t.Schema.Select(roots(slices.Concat(t.Config.Key, t.Config.Ordering, t.Config.Partition))...))
+		target = optional(t.Schema.Select(sliceio.Roots(slices.Concat(t.Config.Key, t.Config.Ordering, t.Config.Partition))...))
 	case Partial:
 		target = optional(t.Schema)
 	}
@@ -96,15 +95,6 @@ func precombineRanks(t *sliceio.Table, rows arrow.RecordBatch) merge.Ranker {
 	}
 	ranks, _ := merge.Ranks(t.Schema.Select(t.Config.Precombine...).Fields, columns.AllNamed(rows, t.Config.Precombine))
 	return ranks
-}
-
-// roots returns the columns in which paths such as "source.lsn" begin.
-func roots(paths []string) []string {
-	names := make([]string, len(paths))
-	for i, path := range paths {
-		names[i], _, _ = strings.Cut(path, ".")
-	}
-	return names
 }
 
 func hashesOf(keys *array.String) []uint32 {
@@ -163,9 +153,9 @@ func checkColumns(t *sliceio.Table, p piece) error {
 	case Delete:
 		return checkDeleteScope(t, given)
 	case Partial:
-		return checkPresent(t.Schema.Arrow(), "ordering or partition", roots(slices.Concat(t.Config.Ordering, t.Config.Partition)))
+		return checkPresent(t.Schema.Arrow(), "ordering or partition", sliceio.Roots(slices.Concat(t.Config.Ordering, t.Config.Partition)))
 	default:
-		return cmp.Or(checkPresent(given, "ordering", roots(t.Config.Ordering)), checkPresent(given, "partition", t.Config.Partition))
+		return cmp.Or(checkPresent(given, "ordering", sliceio.Roots(t.Config.Ordering)), checkPresent(given, "partition", t.Config.Partition))
 	}
 }
 

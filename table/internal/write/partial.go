@@ -35,7 +35,7 @@ func (p *piece) absent(name string) merge.Gaps {
 // lacking returns which rows lack the columns of a role, or nil if none does.
 // A row must have all of them or none, apart from those that are in the key.
 func (p *piece) lacking(t *sliceio.Table, role string, paths []string) (merge.Gaps, error) {
-	names := slices.DeleteFunc(roots(paths), func(name string) bool { return slices.Contains(t.Config.Key, name) })
+	names := slices.DeleteFunc(sliceio.Roots(paths), func(name string) bool { return slices.Contains(t.Config.Key, name) })
 	gaps := make([]merge.Gaps, len(names))
 	for i, name := range names {
 		gaps[i] = p.absent(name)
