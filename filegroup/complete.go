@@ -107,5 +107,6 @@ func checkHasTimeline(ctx context.Context, store storage.Storage, line *timeline
 	if err != nil || !slices.Contains(again, files[0]) {
 		return err
 	}
-	return errs.New(errs.ErrCorrupt, "%s has data files but nothing on its timeline; restore %s from a copy", store.Location(""), layout.Meta)
+	return errs.New(errs.ErrCorrupt, "%s has data files but nothing on its timeline; restore %s, or in version 6 %s, from a copy",
+		store.Location(""), layout.Timeline, layout.Meta)
 }

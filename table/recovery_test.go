@@ -133,3 +133,18 @@ func TestARequestThatALeaseBringsBackIsRolledBack(t *testing.T) {
 	wantContents(t, table, "a@1/n")
 	s.wantTidy()
 }
+
+func TestAnOverwriteKeepsItsRequestWhileALeaseHoldsItsInflightFile(t *testing.T) {
+	s, ctx := newBucketSite(t, Definition{}), t.Context()
+	must(s.open().Upsert(ctx, items("a@1/n")))
+	var failures atomic.Int32
+	table := s.openThrough(s.world.Start(func(call simstore.Call, do func() error) error {
+		if call.Op == simstore.Commit && strings.HasSuffix(call.Path, ".inflight") && failures.Add(1) <= 3 {
+			return errInjected
+		}
+		return do()
+	}).Storage())
+	must(table.Overwrite(ctx, items("b@1/n"), OverwriteOptions{}))
+	wantContents(t, table, "b@1/n")
+	s.wantTidy()
+}

@@ -133,7 +133,7 @@ func (h *Hold) takeOff(ctx context.Context, tx *Tx, inflight []byte, err error) 
 		err = h.Confirm(ctx)
 	}
 	if err != nil {
-		tx.staged = true
+		tx.staged = h.env.claimer() == nil
 		tx.Abort(ctx)
 		return nil, err
 	}

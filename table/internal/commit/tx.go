@@ -26,7 +26,7 @@ type Tx struct {
 	owner *presence // nil once the transaction has ended
 	// planned means that the instant has a plan, which another process may run too.
 	planned bool
-	// staged means that a lease may still hold the requested file, for its next holder to publish.
+	// staged means that a lease may still hold a file of the instant, for its next holder to publish.
 	staged bool
 	// recorded means that the metadata table may have the instant.
 	recorded  bool
@@ -149,7 +149,9 @@ func (tx *Tx) Abort(ctx context.Context) {
 	}
 	owner := tx.owner
 	tx.owner = nil
-	if tx.recorded { // undoing that takes the lock
+	// Undoing a record takes the lock. So does withdrawing a replace commit whose
+	// inflight file may come back: without the requested one it is unreadable.
+	if tx.recorded || tx.staged && tx.Instant.Action == timeline.ReplaceCommit {
 		owner.abandon(ctx)
 		return
 	}
@@ -157,7 +159,7 @@ func (tx *Tx) Abort(ctx context.Context) {
 	if err != nil {
 		tx.env.Log.Warn("a failed write is left for the next one to roll back", "instant", tx.Instant.Time, "error", err)
 	}
-	if err != nil || (stays || tx.staged) && tx.env.claimer() == nil {
+	if err != nil || tx.staged || stays && tx.env.claimer() == nil {
 		owner.abandon(ctx)
 	} else {
 		owner.finish(ctx)
