@@ -118,6 +118,8 @@ func At(location string) (Storage, error) {
 	switch {
 	case location == "":
 		return nil, errs.New(errs.ErrInvalid, "the table's location is empty; give a folder")
+	case !isURL && (strings.HasPrefix(location, "s3:/") || strings.HasPrefix(location, "s3a:/")):
+		return nil, errs.New(errs.ErrInvalid, "%s lacks a slash; write s3://bucket/prefix, or ./%[1]s for a folder", location)
 	case !isURL:
 		return NewLocal(location)
 	case scheme == "s3" || scheme == "s3a":

@@ -112,6 +112,9 @@ func (t *Table) Configure(ctx context.Context, changes map[string]string) error 
 	if err := settings.KeepChanges(current.Config); err != nil || len(settings) == 0 {
 		return err
 	}
+	if err := current.Config.With(settings).CheckUpkeep(current.Schema); err != nil {
+		return err
+	}
 	if err := t.setProperties(ctx, settings); err != nil {
 		return err
 	}

@@ -98,7 +98,7 @@ func (r *round) compact(ctx context.Context, current *snapshot.Snapshot) error {
 }
 
 func (r *round) cluster(ctx context.Context, current *snapshot.Snapshot) error {
-	if !current.Config.Cluster || current.Config.Buckets().Count > 0 {
+	if current.Config.Buckets().Count > 0 {
 		return nil
 	}
 	finish, err := r.plansToFinish(ctx, current)
@@ -106,6 +106,7 @@ func (r *round) cluster(ctx context.Context, current *snapshot.Snapshot) error {
 		return err
 	}
 	options := cluster.Options{SortBy: current.Config.SortBy, Tiers: &cluster.Tiers{Floor: thoroughFloor}, Finish: finish}
+	options.PendingOnly = !current.Config.Cluster // a plan that waits would hold back cleaning and archiving
 	options.MayPlan = func(table *snapshot.Snapshot) error { return maintain.SpareWriters(table, r.table.env.Clock.Now()) }
 	if r.automatic {
 		options.Tiers.Floor = automaticFloor

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/parkalake/parka/filegroup"
+	"github.com/parkalake/parka/storage"
 )
 
 var version6 = Definition{Settings: map[string]string{"hoodie.table.version": "6"}}
@@ -126,4 +127,41 @@ func TestAFileOfAnArchivedCommitIsMissed(t *testing.T) {
 	must(0, s.store.Delete(ctx, lost.Base.Path()))
 	_, err := texts(table.Table.Scan(ctx, Query{}))
 	wantKind(t, err, ErrCorrupt, "lacks 1 of the 2 files")
+}
+
+func TestACommitThatLostItsCompletedFileIsNotRolledBack(t *testing.T) {
+	for _, definition := range []Definition{{}, {Type: CopyOnWrite}, version6} {
+		s, ctx := withLogs(t, definition), t.Context()
+		table := s.open()
+		must(table.Upsert(ctx, items("c@1/s")))
+		second := must(table.Timeline(ctx)).Commits()[1]
+		whole := string(must(storage.ReadFile(ctx, s.store, second.Path())))
+		must(0, s.store.Delete(ctx, second.Path()))
+		_, err := texts(table.Table.Scan(ctx, Query{}))
+		wantKind(t, err, ErrCorrupt, second.Time)
+		_, err = table.Upsert(ctx, items("d@1/s"))
+		wantKind(t, err, ErrCorrupt, second.Time)
+		_, err = table.Verify(ctx)
+		wantKind(t, err, ErrCorrupt)
+		s.put(second.Path(), whole)
+		wantContents(t, table, "a@2/n b@1/n c@1/s")
+	}
+}
+
+func TestAnEmptiedCommitIsDamage(t *testing.T) {
+	s, ctx := withLogs(t, Definition{}), t.Context()
+	must(s.open().Overwrite(ctx, items("z@1/n"), OverwriteOptions{}))
+	last := must(s.open().Timeline(ctx)).Commits()[2]
+	s.put(last.Path(), "")
+	_, err := Open(ctx, "items", Options{Storage: s.store})
+	wantKind(t, err, ErrCorrupt, last.Path(), "empty")
+}
+
+func TestMaintainFinishesAClusteringWhereItWouldPlanNone(t *testing.T) {
+	s, ctx := withLogs(t, Definition{Settings: map[string]string{"parka.cluster": "false"}}), t.Context()
+	if planned := must(s.open().Cluster(ctx, ClusterOptions{SortBy: []string{"ts"}, PlanOnly: true})); planned.Instant == "" {
+		t.Fatal("nothing was planned")
+	}
+	must(s.open().Maintain(ctx, MaintainOptions{}))
+	s.wantTidy()
 }

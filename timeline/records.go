@@ -122,8 +122,13 @@ func readRecord[T any](ctx context.Context, t *Timeline, instant Instant) (*T, e
 		return nil, err
 	}
 	record := new(T)
-	if err := decodeRecord(content, record); err != nil {
-		return nil, errs.New(errs.ErrCorrupt, "timeline file %s: %w", t.store.Location(instant.Path()), err)
+	err = decodeRecord(content, record)
+	if len(content) == 0 && instant.State == Completed && instant.archive == "" {
+		err = errors.New("it is empty")
+	}
+	if err != nil {
+		return nil, errs.New(errs.ErrCorrupt, "timeline file %s is damaged (%w); restore it from a copy. "+
+			"If its write died and is the last, deleting the file lets the next write roll it back", t.store.Location(instant.Path()), err)
 	}
 	if len(content) > 0 { // on a local disk Hudi 0.15 creates a file and then fills it
 		t.records.Store(instant, record)

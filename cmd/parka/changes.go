@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -28,6 +29,11 @@ gone, and "upsert" for one that is new or changed. Deletes come first.`,
   parka changes lake/trips --since earliest --cursor trips.cursor`,
 		Args: arguments("TABLE"),
 		RunE: a.onTable(func(ctx context.Context, t *table.Table, _ []string) (err error) {
+			defer func() {
+				if errors.Is(err, table.ErrExpired) && cursor != "" {
+					err = fmt.Errorf("%w; to start again from --since, delete the cursor %s", err, cursor)
+				}
+			}()
 			query := flags.query()
 			if query.Since, err = startOfRange(cursor, query.Since); err != nil {
 				return err
@@ -56,11 +62,20 @@ gone, and "upsert" for one that is new or changed. Deletes come first.`,
 }
 
 func startOfRange(cursor, since string) (string, error) {
+	if isURL(cursor) {
+		return "", usageError("--cursor %s: only a local file can keep the position", cursor)
+	}
 	if cursor != "" {
-		content, err := os.ReadFile(cursor)
-		if !errors.Is(err, fs.ErrNotExist) {
+		switch content, err := os.ReadFile(cursor); {
+		case errors.Is(err, fs.ErrNotExist):
+		case err == nil && strings.TrimSpace(string(content)) == "":
+			return "", usageError("the cursor %s is empty; delete it to start from --since", cursor)
+		default:
 			return strings.TrimSpace(string(content)), err
 		}
+	}
+	if at, err := time.Parse(time.RFC3339, since); err == nil && cursor != "" && at.After(time.Now()) {
+		return "", usageError("--since %s is in the future, and the cursor would pass over all commits until then", since)
 	}
 	if since == "" {
 		return "", usageError("--since is missing; give an instant, a time or %q", table.Earliest)

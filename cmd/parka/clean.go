@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/table"
 )
 
@@ -33,7 +34,10 @@ A flag replaces both limits. What a savepoint or a pending instant needs always 
 		return a.clean(ctx, t, options)
 	})
 	flags.IntVar(&options.KeepCommits, "keep-commits", 0, "keep the table readable as of the last `N` commits")
-	flags.DurationVar(&options.KeepFor, "keep-for", 0, "keep the table readable as of any time in the last `DURATION`, such as 24h")
+	flags.Func("keep-for", "keep the table readable as of any time in the last `DURATION`, such as 24h or 7d", func(text string) (err error) {
+		options.KeepFor, err = config.ParseDuration(text)
+		return err
+	})
 	flags.BoolVar(&options.DryRun, "dry-run", false, "count the files and delete none; --json lists them")
 	a.registerNoMaintain(command)
 	return command

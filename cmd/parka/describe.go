@@ -138,7 +138,7 @@ func (d *description) addManners(s *sheet) {
 		s.add("Adopted", *d.Adopted)
 	}
 	if d.ReadOnly != nil {
-		s.add("Read-only", *d.ReadOnly)
+		s.add("Read-only", strings.ReplaceAll(*d.ReadOnly, "\n  ", " "))
 	} else {
 		s.add("Upkeep", map[bool]string{true: "automatic", false: "only when asked"}[d.Maintain])
 	}

@@ -49,6 +49,8 @@ func (f *rowFlags) toFile() bool { return f.file != "" && f.file != "-" }
 func (f *rowFlags) resolve(a *app) (string, error) {
 	_, isTerminal := a.terminalWidth()
 	switch {
+	case isURL(f.file):
+		return "", usageError("-o %s: only a local file can be written; write one and copy it there", f.file)
 	case f.format != "" && !slices.Contains(rowFormats, f.format):
 		return "", usageError("--format %s: use one of %s", f.format, strings.Join(rowFormats, ", "))
 	case !f.toFile() && isTerminal && (f.format == "arrow" || f.format == "parquet"):
@@ -66,6 +68,8 @@ func (f *rowFlags) resolve(a *app) (string, error) {
 		return "jsonl", nil
 	}
 }
+
+func isURL(name string) bool { return strings.Contains(name, "://") }
 
 // print writes rows, of which there is at least an empty batch.
 func (f *rowFlags) print(ctx context.Context, a *app, rows table.Batches) error {

@@ -132,6 +132,7 @@ func checkNew(t *Table, columns *schema.Schema) error {
 	binary := []schema.Kind{schema.Bytes, schema.Fixed}
 	return cmp.Or(
 		t.CheckMetadataAsked(),
+		t.CheckUpkeep(columns),
 		checkRole("key", t.Key, columns, schema.Fixed),
 		checkRole("ordering", splitList(t.Properties[KeyOrdering]), columns, append(binary, schema.Enum)...),
 		checkRole("partition", t.Partition, columns, binary...))

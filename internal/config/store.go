@@ -87,4 +87,3 @@ func (t *Table) settle(ctx context.Context, store storage.Storage, writeErr erro
 	}
 	return nil
 }
-

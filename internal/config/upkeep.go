@@ -2,10 +2,13 @@ package config
 
 import (
 	"cmp"
+	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/schema"
 )
 
 // KeyMaintain turns automatic upkeep on or off.
@@ -86,14 +89,38 @@ func countOption(implied int, aliases ...string) option {
 
 // duration takes a bare number for hours, as Hudi's option does.
 func duration(value string) (string, error) {
-	parsed, err := time.ParseDuration(value)
-	if err != nil {
-		parsed, err = time.ParseDuration(value + "h")
+	if _, err := strconv.ParseUint(value, 10, 31); err == nil {
+		value += "h"
 	}
+	parsed, err := ParseDuration(value)
+	return parsed.String(), err
+}
+
+// ParseDuration reads a length of time as Go spells it, or a number of days such as 7d.
+func ParseDuration(text string) (time.Duration, error) {
+	if number, inDays := strings.CutSuffix(text, "d"); inDays {
+		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
+			return time.Duration(days) * 24 * time.Hour, nil
+		}
+	}
+	parsed, err := time.ParseDuration(text)
 	if err != nil || parsed < 0 {
-		return "", errs.New(errs.ErrInvalid, "%q is not a length of time; give one such as 30m or 24h", value)
+		return 0, errs.New(errs.ErrInvalid, "%q is not a length of time; give one such as 30m, 24h or 7d", text)
 	}
-	return parsed.String(), nil
+	return parsed, nil
+}
+
+// CheckUpkeep refuses settings that every round of upkeep would fail on, or that contradict each other.
+func (t *Table) CheckUpkeep(columns *schema.Schema) error {
+	for _, name := range t.SortBy {
+		if f, ok := columns.Field(name); !ok || !f.Type.Scalar() {
+			return errs.New(errs.ErrInvalid, "%s names %q, which is no number, text, date or timestamp column of the table", keySortBy, name)
+		}
+	}
+	if most := number(t.Properties[keyMaxActive], math.MaxInt32); most < int64(t.MinActive) {
+		return errs.New(errs.ErrInvalid, "%s is below %s; raise it", keyMaxActive, keyMinActive)
+	}
+	return nil
 }
 
 func (t *Table) interpretUpkeep() {

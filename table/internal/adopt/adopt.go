@@ -32,7 +32,7 @@ func Check(ctx context.Context, env *commit.Env, table *snapshot.Snapshot, reque
 		return nil, err
 	}
 	changes := map[string]string{}
-	if request.Maintain || table.Config.MadeByParka() && table.Config.Maintain {
+	if request.Maintain {
 		changes[config.KeyMaintain] = "true"
 	}
 	found, err := survey(ctx, table, env.Threads)
@@ -76,6 +76,9 @@ func WriterSettings(store storage.Storage, table *config.Table) map[string]strin
 		settings["hoodie.bucket.index.hash.field"] = strings.Join(buckets.Fields, ",")
 	} else if table.GlobalKeys() && len(table.Partition) > 0 && !hasRecordIndex(table) {
 		settings["hoodie.index.type"] = "GLOBAL_SIMPLE"
+	}
+	if hasRecordIndex(table) { // Spark drops an index that its options leave off
+		settings["hoodie.metadata.record.index.enable"] = "true"
 	}
 	if table.Adopted != config.SharedLock {
 		return settings

@@ -69,6 +69,15 @@ func (h *Hold) rollBackIfDead(ctx context.Context, failed timeline.Instant) erro
 	if _, begun := undoing[failed.Time]; begun || err != nil {
 		return err
 	}
+	if commits := h.Timeline.Commits(); len(commits) > 0 && failed.Time < commits[len(commits)-1].Time {
+		if alive, err := h.IsAlive(ctx, failed.Time); alive || err != nil {
+			return err
+		}
+		// It may be a commit that has lost its completed file, which a later one shows.
+		if _, err := h.Slices(ctx); err != nil {
+			return err
+		}
+	}
 	done, err := h.rollBack(ctx, rollback{failed: failed})
 	if errors.Is(err, errs.ErrUnsupported) {
 		h.env.Log.Warn("a failed write stays on the timeline", "instant", failed.Time, "cause", err)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/parkalake/parka/filegroup"
+	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/table/internal/snapshot"
 	"github.com/parkalake/parka/timeline"
 )
@@ -80,6 +81,10 @@ func stuck(table *snapshot.Snapshot, pending timeline.Instant, now time.Time) (A
 		ailment.Command = table.Config.Command("compact") + " --pending-only"
 	case timeline.Clustering:
 		ailment.Command = table.Config.Command("cluster") + " --pending-only"
+	case timeline.Commit, timeline.DeltaCommit:
+		if table.Config.Adopted == config.SharedLock { // recovery spares a write that has no heartbeat
+			ailment.Command = table.Config.Command("rollback") + " " + pending.Time
+		}
 	case timeline.LogCompaction, "indexing":
 		ailment.Message, ailment.Command = ailment.Message+", and only the engine that planned it can finish it", ""
 	}

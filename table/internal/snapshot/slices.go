@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/digest"
@@ -112,6 +113,9 @@ func (s *Snapshot) holdAgainstDigest(ctx context.Context, current []filegroup.Sl
 	if recorded == nil || SumOf(current) == recorded.Sum {
 		return current, err
 	}
+	if err := s.checkNoCommitLost(recorded, files); err != nil {
+		return nil, err
+	}
 	whole, err := s.Timeline.WithHistory(ctx)
 	if err != nil {
 		return nil, err
@@ -124,6 +128,21 @@ func (s *Snapshot) holdAgainstDigest(ctx context.Context, current []filegroup.Sl
 			s.Store.Location(""), lacking, recorded.Files)
 	}
 	return current, nil
+}
+
+// checkNoCommitLost looks for a write that has files and seems pending, although it
+// was not when the last commit was made. Rolling it back would delete committed rows.
+func (s *Snapshot) checkNoCommitLost(recorded *digest.Record, files []filegroup.File) error {
+	commits := s.Timeline.Commits()
+	for _, pending := range s.Timeline.Pending() {
+		wrote := func(f filegroup.File) bool { return f.WrittenBy() == pending.Time }
+		if pending.Time < commits[len(commits)-1].Time && !slices.Contains(recorded.Pending, pending.Time) &&
+			slices.ContainsFunc(files, wrote) && !undoneSinceLastCommit(s.Timeline) {
+			return errs.New(errs.ErrMissing, "the completed file of commit %s, beside %s, is missing; restore it from a copy",
+				pending.Time, s.Store.Location(pending.Path()))
+		}
+	}
+	return nil
 }
 
 // undoneSinceLastCommit reports whether files that the last commit counted may rightly
@@ -144,19 +163,23 @@ func (s *Snapshot) Explain(ctx context.Context, err error) error {
 		return err
 	}
 	if s.past {
-		return errs.New(errs.ErrExpired, "that state of the table has been cleaned away; ask for a later one (%v)", err)
+		return errs.New(errs.ErrExpired, "that state of the table has been cleaned away, and only later ones remain (%s)", withoutRemedy(err))
 	}
 	later, loadErr := s.stored.Reload(ctx)
 	switch {
 	case loadErr != nil:
 		return loadErr
 	case removesFiles(s.stored, later):
-		return errs.New(errOutlived, "the table was cleaned or rolled back while it was read; try again, or keep more history (%v)", err)
+		return errs.New(errOutlived, "the table was cleaned or rolled back while it was read; try again, or keep more history (%s)", withoutRemedy(err))
 	case errors.Is(err, errs.ErrCorrupt):
 		return err
 	default:
 		return errs.New(errs.ErrMissing, "a committed file is missing; restore it from a copy: %w", err)
 	}
+}
+
+func withoutRemedy(err error) string {
+	return strings.TrimSuffix(err.Error(), "; restore it from a copy")
 }
 
 // errOutlived is history that expired during a call, which can be made again.

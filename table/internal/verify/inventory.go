@@ -24,8 +24,10 @@ func (r *Report) inventory(ctx context.Context, table *snapshot.Snapshot) ([]fil
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := r.findStrays(ctx, table, listed); err != nil {
-		return nil, nil, err
+	if len(table.Timeline.Commits()) > 0 { // without any, the timeline may be what is lost
+		if err := r.findStrays(ctx, table, listed); err != nil {
+			return nil, nil, err
+		}
 	}
 	current, err := filegroup.Among(ctx, table.Store, table.Timeline, committed.complete(listed))
 	if errors.Is(err, errs.ErrCorrupt) && len(r.Problems) > 0 {

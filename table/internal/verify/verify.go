@@ -88,6 +88,11 @@ func Run(ctx context.Context, loader *snapshot.Loader, options Options) (*Report
 	if err := report.checkUnique(ctx, table, readable, options.Threads); err != nil {
 		return nil, err
 	}
+	if len(report.Problems) == 0 { // what a read would say, which also goes by the last commit's digest
+		if _, err := table.Slices(ctx); err != nil {
+			return report, report.damage(err)
+		}
+	}
 	if len(report.Problems) > 0 && len(readable) < max(1, len(current)) {
 		return report, nil // it would be held against files that cannot be read
 	}
