@@ -83,6 +83,8 @@ func (s *Slice) vouch(file File, joined string, size int64) string {
 		}
 	}
 	switch {
+	case s == nil:
+		return "is missing, or its folder's " + layout.PartitionMarker + " is"
 	case listed == nil || listed.Instant != file.Instant:
 		return "is missing"
 	case listed.Size < size:

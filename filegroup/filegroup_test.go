@@ -20,7 +20,11 @@ func current(instants, files string) []filegroup.Slice {
 		paths = append(paths, ".hoodie/timeline/"+name)
 	}
 	for _, path := range paths {
-		if err := storage.WriteFile(ctx, store, path, nil, storage.CreateOptions{}); err != nil {
+		var content []byte
+		if strings.HasSuffix(path, "commit") {
+			content = []byte("{}")
+		}
+		if err := storage.WriteFile(ctx, store, path, content, storage.CreateOptions{}); err != nil {
 			log.Fatal(err)
 		}
 	}

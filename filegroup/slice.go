@@ -159,10 +159,6 @@ func (s *Slice) settleLogs(completion func(string) (string, error)) error {
 	return nil
 }
 
-// endOfTime sorts after every instant. Hudi puts a log whose completion time is
-// unknown in the newest slice.
-const endOfTime = "~"
-
 // completionTimes reads history only if an archived instant is asked for.
 func completionTimes(ctx context.Context, line *timeline.Timeline) func(string) (string, error) {
 	return func(time string) (string, error) {
@@ -173,7 +169,7 @@ func completionTimes(ctx context.Context, line *timeline.Timeline) func(string) 
 			return instant.CompletionTime, nil
 		}
 		instant, _, err := line.Archived(ctx, time)
-		return cmp.Or(instant.CompletionTime, endOfTime), err
+		return cmp.Or(instant.CompletionTime, layout.EndOfTime), err // as in Hudi, an unknown one joins the newest slice
 	}
 }
 

@@ -49,6 +49,17 @@ func TestSimulation(t *testing.T) {
 	})
 }
 
+// Each of these seeds has shown a fault of a holder that outlived its lease, or of a late request.
+func TestSimulationsThatFoundFaults(t *testing.T) {
+	simstore.Bubble(t, func(t *testing.T) {
+		for _, seed := range []uint64{253, 727, 2855, 5671} {
+			if err := newSimulation(seed, map[string]int{}).run(t.Context()); err != nil {
+				t.Errorf("seed %d: %v", seed, err)
+			}
+		}
+	})
+}
+
 func TestASimulationReplays(t *testing.T) {
 	simstore.Bubble(t, func(t *testing.T) {
 		for seed := *simFirst; seed < *simFirst+max(1, *simSeeds/8); seed++ {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/history"
+	"github.com/parkalake/parka/internal/layout"
 )
 
 // History returns the archived instants, in the order in which they completed.
@@ -17,7 +18,7 @@ func (t *Timeline) History(ctx context.Context) ([]Instant, error) { return t.Hi
 func (t *Timeline) HistorySince(ctx context.Context, time string) (instants []Instant, err error) {
 	err = history.Again(func(int) error {
 		instants = nil
-		return t.walkHistory(ctx, true, time, endOfTime, func(_ history.File, held []Instant) bool {
+		return t.walkHistory(ctx, true, time, layout.EndOfTime, func(_ history.File, held []Instant) bool {
 			instants = append(instants, held[firstFrom(held, time):]...)
 			return true
 		})
@@ -49,9 +50,6 @@ func (t *Timeline) findArchived(ctx context.Context, relist bool, time string) (
 	})
 	return instant, file, err
 }
-
-// endOfTime sorts after every instant.
-const endOfTime = "~"
 
 func firstFrom(sorted []Instant, time string) int {
 	i, _ := slices.BinarySearchFunc(sorted, Instant{Time: time}, compareIdentity)

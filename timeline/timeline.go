@@ -118,14 +118,22 @@ func isPending(i Instant) bool { return i.State != Completed }
 
 func furthestStates(entries []storage.Entry, flat bool) []Instant {
 	var instants []Instant
+	requested := map[string]bool{}
 	for _, entry := range entries {
 		if instant, ok := parseName(entry.Name); ok && !entry.IsFolder {
 			instant.flat = flat
 			instants = append(instants, instant)
+			requested[instant.Time] = requested[instant.Time] || instant.State == Requested
 		}
 	}
-	return distinct(instants)
+	// A late request can bring an inflight file back after its instant was taken off.
+	// Without its plan it stands for nothing.
+	return slices.DeleteFunc(distinct(instants), func(i Instant) bool {
+		return i.State == Inflight && !requested[i.Time] && slices.Contains(plannedActions, i.Action)
+	})
 }
+
+var plannedActions = []Action{Compaction, Clustering, ReplaceCommit, Clean, Rollback, Restore}
 
 // distinct sorts instants, and keeps of each the first in its furthest state. A
 // pending log compaction has the files of a delta commit too, which say less.

@@ -37,10 +37,23 @@ func TestACommitThatWasReadBeforeItWasFilledIsReadAgain(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{"", "UPSERT"} {
-		if metadata, err := line.CommitMetadata(t.Context(), line.Commits()[0]); err != nil || metadata.Operation != want {
-			t.Fatalf("got %+v, %v, want the operation %q", metadata, err, want)
-		}
-		storeFiles(t, store, `{"operationType":"UPSERT"}`, "1.commit")
+	if _, err := line.CommitMetadata(t.Context(), line.Commits()[0]); err == nil {
+		t.Fatal("an empty commit passed for one that wrote nothing")
+	}
+	storeFiles(t, store, `{"operationType":"UPSERT"}`, "1.commit")
+	if metadata, err := line.CommitMetadata(t.Context(), line.Commits()[0]); err != nil || metadata.Operation != "UPSERT" {
+		t.Fatalf("got %+v, %v, want the filled commit", metadata, err)
+	}
+}
+
+func TestAnInflightFileWithoutItsPlanIsNoInstant(t *testing.T) {
+	store := storage.NewMemory()
+	storeFiles(t, store, "", "1.compaction.inflight", "2.compaction.requested", "2.compaction.inflight", "3.deltacommit.inflight")
+	line, err := Load(t.Context(), store)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if pending := line.Pending(); len(pending) != 2 || pending[0].Time != "2" {
+		t.Errorf("got %v, want instants 2 and 3", pending)
 	}
 }

@@ -28,7 +28,7 @@ const (
 func (t *Table) InUTC() bool { return strings.EqualFold(t.Properties[keyTimeZone], "UTC") }
 
 // ScopeUnknown reports whether nobody has said if a key is unique in the table or
-// in its partition. A write for which that matters is refused.
+// in its partition. A row that could leave its key in two partitions is refused.
 func (t *Table) ScopeUnknown() bool { return t.Index == "" && len(t.Partition) > 0 }
 
 // zoneOf falls back on this machine's zone, as Hudi does.

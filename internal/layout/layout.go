@@ -15,6 +15,9 @@ const (
 	Lease = Meta + "/.locks/table_lock.json"
 )
 
+// EndOfTime sorts after every instant.
+const EndOfTime = "~"
+
 // PartitionMarker is the file that makes a folder a partition.
 const PartitionMarker = ".hoodie_partition_metadata"
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/table/internal/retention"
 	"github.com/parkalake/parka/table/internal/snapshot"
 	"github.com/parkalake/parka/timeline"
@@ -110,6 +111,5 @@ func schemaSource(ctx context.Context, line *timeline.Timeline) (string, error) 
 			return commit.Time, nil
 		}
 	}
-	const endOfTime = "~"
-	return endOfTime, nil
+	return layout.EndOfTime, nil
 }

@@ -3,6 +3,7 @@ package commit
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"maps"
 	"time"
 
@@ -61,10 +62,16 @@ func (e *Env) Locked(ctx context.Context, work func(*Hold) error) error {
 	}
 	defer held.Release(ctx)
 	h := &Hold{env: e, lock: held}
-	if err := h.Reload(ctx); err != nil {
-		return err
+	if err = h.Reload(ctx); err == nil {
+		err = work(h)
 	}
-	return work(h)
+	// A holder whose lease has run out sees the table change under it, which may look like damage.
+	if errors.Is(err, errs.ErrCorrupt) || errors.Is(err, fs.ErrNotExist) {
+		if lost := held.Confirm(ctx); errors.Is(lost, ErrLost) && !errors.Is(err, errs.ErrOutcomeUnknown) {
+			return lost
+		}
+	}
+	return err
 }
 
 const (

@@ -5,9 +5,11 @@ import (
 	"slices"
 
 	"github.com/parkalake/parka/filegroup"
+	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/table/internal/commit"
 	"github.com/parkalake/parka/table/internal/metadata/kv"
+	"github.com/parkalake/parka/table/internal/metadata/record"
 	"github.com/parkalake/parka/table/internal/metadata/stats"
 	"github.com/parkalake/parka/table/internal/snapshot"
 	"github.com/parkalake/parka/timeline"
@@ -54,6 +56,11 @@ func (k *Keeper) newUpdate(ctx context.Context, table *snapshot.Snapshot, change
 	u.after.Visible = func(time string) bool { return time == change.Instant.Time || table.Timeline.Committed(time) }
 	for partition, batch := range map[string]*kv.Batch{kv.Files: &u.files, kv.ColumnStats: &u.columns, kv.PartitionStats: &u.partitions, kv.RecordIndex: &u.keys} {
 		batch.Partition, batch.Building = partition, !isLive(table.Config, partition)
+	}
+	if slices.ContainsFunc(change.Added, func(f filegroup.File) bool { return f.Partition == record.AllPartitions }) {
+		return nil, &errs.InputError{
+			Column: table.Config.Partition[0], Cause: "the metadata table reserves the partition name " + record.AllPartitions, Remedy: "use another value",
+		}
 	}
 	u.files.Records = fileRecords(change.Added, change.Removed)
 	if hasStatistics(table) {

@@ -97,7 +97,7 @@ func (t *Table) nextLog(ctx context.Context, g group, time string) (filegroup.Fi
 	}
 	// A version 6 log is named for the newest slice, which a pending compaction opens too.
 	log.Instant, log.Token = "", layout.LogToken(time[:timeLength])
-	for _, file := range t.slice(g, endOfTime).Files() {
+	for _, file := range t.slice(g, layout.EndOfTime).Files() {
 		log.Instant = max(log.Instant, file.Instant)
 	}
 	for _, pending := range t.pendingCompactions() {

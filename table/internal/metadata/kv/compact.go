@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/parkalake/parka/filegroup"
+	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/internal/timelinewrite"
 	"github.com/parkalake/parka/table/internal/metadata/record"
@@ -78,7 +79,7 @@ func (t *Table) plan(ctx context.Context, partitions []string, all bool) (*timel
 		}
 		for _, g := range groups {
 			// A data instant is archived only once a compaction has passed it, so there is always one to plan.
-			if slice := t.slice(g, endOfTime); len(slice.Logs) > 0 || slice.Base != nil && (all || partition == Files && t.Backlog() > 0) {
+			if slice := t.slice(g, layout.EndOfTime); len(slice.Logs) > 0 || slice.Base != nil && (all || partition == Files && t.Backlog() > 0) {
 				plan.Operations = append(plan.Operations, operationOf(slice))
 			}
 		}

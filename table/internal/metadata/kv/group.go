@@ -10,6 +10,7 @@ import (
 
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/timeline"
 )
@@ -69,9 +70,6 @@ func (t *Table) checkNumbered(partition string, groups []group) error {
 	return nil
 }
 
-// endOfTime sorts after every instant.
-const endOfTime = "~"
-
 // slice returns the group's newest base file before a time, and the logs that joined it by then.
 func (t *Table) slice(g group, before string) filegroup.Slice {
 	slice, start := filegroup.Slice{ID: g.ID}, ""
@@ -98,7 +96,7 @@ func (t *Table) stands(base filegroup.File) bool {
 // joined returns the time at which a log became part of a slice.
 func (t *Table) joined(log filegroup.File) string {
 	if instant, active := t.Timeline.Find(log.Instant); active && t.Version != 6 {
-		return cmp.Or(instant.CompletionTime, endOfTime)
+		return cmp.Or(instant.CompletionTime, layout.EndOfTime)
 	}
 	return log.Instant
 }
@@ -134,6 +132,9 @@ func (t *Table) vouch(ctx context.Context, partition string, groups []group) err
 			file := listed[path.Base(stat.Path)]
 			if stat.Path == "" {
 				continue
+			}
+			if file == nil && commits[i].Action == timeline.DeltaCommit && !t.Data.Committed(commits[i].Time) {
+				continue // it was undone, and a request that was still on its way has brought its completed file back
 			}
 			if file == nil || file.Size < stat.Size {
 				return errs.New(errs.ErrMissing, "%s, which commit %s wrote, is missing or cut short", t.Store.Location(path.Join(Root, stat.Path)), commits[i].Time)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/parkalake/parka/filegroup"
+	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/table/internal/metadata/record"
 	"github.com/parkalake/parka/timeline"
 )
@@ -25,7 +26,7 @@ func (t *Table) WouldErase(ctx context.Context, time string, batch *Batch) (key 
 	}
 	var later []filegroup.File
 	for _, g := range groups {
-		later = append(later, slices.DeleteFunc(t.slice(g, endOfTime).Logs, func(log filegroup.File) bool { return log.Instant <= time })...)
+		later = append(later, slices.DeleteFunc(t.slice(g, layout.EndOfTime).Logs, func(log filegroup.File) bool { return log.Instant <= time })...)
 	}
 	deleted := map[string]bool{}
 	err = t.withSources(ctx, later, func(sources []*source) error {

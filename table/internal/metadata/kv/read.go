@@ -12,6 +12,7 @@ import (
 	"github.com/parkalake/parka/formats/hfile"
 	"github.com/parkalake/parka/formats/logfile"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/storage"
 	"github.com/parkalake/parka/table/internal/metadata/record"
@@ -27,7 +28,7 @@ func (t *Table) Scan(ctx context.Context, partition string, prefixes []string, v
 		err = t.vouch(ctx, partition, groups)
 	}
 	for i := 0; err == nil && i < len(groups); i++ {
-		err = t.scanSlice(ctx, t.slice(groups[i], endOfTime), prefixes, visit)
+		err = t.scanSlice(ctx, t.slice(groups[i], layout.EndOfTime), prefixes, visit)
 	}
 	return err
 }
@@ -47,7 +48,7 @@ func (t *Table) ScanGroup(ctx context.Context, partition string, index int, visi
 	if err != nil || index >= len(groups) {
 		return err
 	}
-	return t.scanSlice(ctx, t.slice(groups[index], endOfTime), Everything, visit)
+	return t.scanSlice(ctx, t.slice(groups[index], layout.EndOfTime), Everything, visit)
 }
 
 func (t *Table) scanSlice(ctx context.Context, slice filegroup.Slice, prefixes []string, visit func(record.Record) error) error {

@@ -111,7 +111,7 @@ func (t *Table) removeLogsIn(ctx context.Context, partition, time string) error 
 	for _, g := range groups {
 		logs := g.files
 		if t.Version == 6 {
-			logs = t.slice(g, endOfTime).Logs
+			logs = t.slice(g, layout.EndOfTime).Logs
 		}
 		for _, log := range logs {
 			written, err := t.writtenAt(ctx, log, time)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/parkalake/parka/filegroup"
+	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/timeline"
 )
@@ -50,7 +51,7 @@ func (t *Table) supersededBy(g group, time string) (superseded []filegroup.File,
 			start = file.Instant
 		}
 	}
-	firstLog = endOfTime
+	firstLog = layout.EndOfTime
 	for _, file := range g.files {
 		switch {
 		case file.IsLog() && t.joined(file) < start, !file.IsLog() && file.Instant < start:
