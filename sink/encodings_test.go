@@ -197,6 +197,13 @@ func TestConnectJSON(t *testing.T) {
 	l.wantWarning("kept as a variant string")
 }
 
+func TestATimeOfDayIsTextSoThatSparkCanReadTheTable(t *testing.T) {
+	const fields = `{"type":"array","field":"at","items":{"type":"int64","name":"io.debezium.time.MicroTime"}}`
+	l := newLake(t, sink.Options{}).apply(record("a", connect(fields, `{"at":[30600123456,86400000000,-3020399000000]}`)))
+	l.wantColumns("_key string, at array<string>")
+	l.want(`{"_key":"a","at":["08:30:00.123456","24:00:00","-838:59:59"]}`)
+}
+
 func TestPulsarSchemas(t *testing.T) {
 	value, file := protoOf(t, "place.proto", `{"city":"Oslo","height":-7}`)
 	set, _ := proto.Marshal(&descriptorpb.FileDescriptorSet{File: []*descriptorpb.FileDescriptorProto{protodesc.ToFileDescriptorProto(file)}})

@@ -130,9 +130,10 @@ var (
 		wire.Bool: schema.Boolean, wire.Int: schema.Int, wire.Long: schema.Long, wire.Float: schema.Float, wire.Double: schema.Double,
 		wire.String: schema.String, wire.Bytes: schema.Bytes, wire.Array: schema.Array, wire.Object: schema.Struct, wire.Map: schema.Map,
 	}
-	// Times and timestamps are all in microseconds, since Spark will not write to a table with others unless told to.
+	// Timestamps are all in microseconds, since Spark will not write to a table with others unless told
+	// to. A time of day is text, since Spark cannot open a Parquet file that has a time column.
 	logicalKinds = map[wire.Logical]schema.Kind{
-		wire.Date: schema.Date, wire.Time: schema.Time, wire.TimeMillis: schema.Time, wire.TimeMicros: schema.Time, wire.TimeNanos: schema.Time,
+		wire.Date: schema.Date, wire.Time: schema.String, wire.TimeMillis: schema.String, wire.TimeMicros: schema.String, wire.TimeNanos: schema.String,
 		wire.Timestamp: schema.Timestamp, wire.TimestampMillis: schema.Timestamp, wire.TimestampMicros: schema.Timestamp, wire.TimestampNanos: schema.Timestamp,
 		wire.LocalTimestamp: schema.LocalTimestamp, wire.LocalMillis: schema.LocalTimestamp, wire.LocalMicros: schema.LocalTimestamp, wire.LocalNanos: schema.LocalTimestamp,
 		wire.Decimal: schema.String, wire.VariableDecimal: schema.String, wire.SparseVector: schema.String,

@@ -55,13 +55,28 @@ func appendScalar(dst []byte, value wire.Tree) (_ []byte, quoted bool, err error
 		return append(dst, v.Text...), last < '0' || last > '9', nil // NaN and Infinity
 	case logical == wire.Date && firstDay <= n && n <= lastDay:
 		return text.AppendDate(dst, n), true, nil
-	case unit != 0 && logical < wire.Timestamp && 0 <= n && n < nanosPerDay/unit:
-		return text.AppendTime(dst, n*unit), true, nil
+	case unit != 0 && logical < wire.Timestamp:
+		return appendClock(dst, n, unit), true, nil
 	case unit != 0 && logical > wire.Timestamp:
 		return text.AppendTimestamp(dst, n, unit, logical < wire.LocalTimestamp), true, nil
 	default:
 		return strconv.AppendInt(dst, n, 10), false, nil
 	}
+}
+
+// appendClock spells a time of day, which in MySQL may be negative or longer than a day.
+func appendClock(dst []byte, count, unit int64) []byte {
+	perHour := 3600e9 / unit
+	hours, rest := count/perHour, count%perHour
+	if count < 0 {
+		dst, hours, rest = append(dst, '-'), -hours, -rest
+	}
+	if hours < 10 {
+		dst = append(dst, '0')
+	}
+	dst = strconv.AppendInt(dst, hours, 10)
+	start := len(dst)
+	return slices.Delete(text.AppendTime(dst, rest*unit), start, start+len("00"))
 }
 
 func appendQuoted(dst []byte, content string) []byte {
