@@ -48,7 +48,7 @@ func (e *Env) claimer() storage.Claimer {
 }
 
 // own takes an instant over, or returns nil if its owner is alive. The heartbeat
-// of a completed one says nothing: it may have come back from a power cut.
+// of a completed one says nothing.
 func (h *Hold) own(ctx context.Context, instant string) (*presence, error) {
 	if listed, _ := h.Timeline.Find(instant); listed.State != timeline.Completed {
 		if beat, err := h.env.heartbeat(ctx, instant); err != nil || h.env.isBeating(beat) {
@@ -94,8 +94,9 @@ func (e *Env) isBeating(beat *storage.Entry) bool {
 // givenUp replaces the heartbeat of a writer that has stopped, so that the next need not wait it out.
 var givenUp = []byte("parka: given up\n")
 
+// beat syncs the content: a file that came back empty from a power cut would pass for Spark's.
 func (p *presence) beat(ctx context.Context, content []byte) error {
-	options := storage.CreateOptions{Transient: true, Scratch: scratchOf(p.instant)}
+	options := storage.CreateOptions{Scratch: scratchOf(p.instant)}
 	return storage.WriteFile(ctx, p.env.Store, heartbeatOf(p.instant), content, options)
 }
 
