@@ -75,7 +75,7 @@ func TestWhatHoldsArchivingBack(t *testing.T) {
 		k.put("a@1/x")
 		k.putMany(2)
 		saved := k.put("a@2/x")
-		must(k.Table.Savepoint(t.Context(), ""))
+		must(k.Savepoint(t.Context(), ""))
 		k.putMany(2)
 		overwrite := k.drop("region=x")
 		beforeLeftover := k.putMany(2)[1]
@@ -87,7 +87,7 @@ func TestWhatHoldsArchivingBack(t *testing.T) {
 			k.putMany(3)
 			k.archive()
 			k.wantFirstActive(saved)
-			must(k.Table.DeleteSavepoint(t.Context(), saved))
+			must(k.DeleteSavepoint(t.Context(), saved))
 			k.archive()
 			k.wantFirstActive(overwrite)
 			k.clean(CleanOptions{KeepCommits: 1})

@@ -40,7 +40,7 @@ func TestCleanGoesByWhenASliceWasSuperseded(t *testing.T) {
 }
 
 func TestCleanWaitsForAnHourAndTenCommits(t *testing.T) {
-	eachLayout(t, func(t *testing.T, k *kept) {
+	eachLayout(t, func(_ *testing.T, k *kept) {
 		first := k.put("a@1/x")
 		k.rewrite("a@2/x")
 		k.putMany(8)
@@ -88,12 +88,12 @@ func TestAKilledCompactionIsFinishedAndCleaned(t *testing.T) {
 		k := newKept(t, Definition{Settings: map[string]string{"hoodie.write.table.version": version}})
 		k.put("a@1/x b@1/y")
 		k.put("a@2/x b@2/y")
-		if _, err := k.meanwhile((*simstore.Process).Kill).Table.Compact(t.Context(), CompactOptions{}); err == nil {
+		if _, err := k.meanwhile((*simstore.Process).Kill).Compact(t.Context(), CompactOptions{}); err == nil {
 			t.Fatal("the compaction outlived its process")
 		}
 		k.put("a@3/x")
 		k.clean(CleanOptions{KeepCommits: 1})
-		must(k.Table.Compact(t.Context(), CompactOptions{}))
+		must(k.Compact(t.Context(), CompactOptions{}))
 		k.clean(CleanOptions{KeepCommits: 1})
 		wantContents(t, k.Typed, "a@3/x b@2/y")
 		k.wantNothingPending()
@@ -108,7 +108,7 @@ func (k *kept) plant(path string) { k.store(path, []byte("stray")) }
 func TestAStoredPlanIsNotTrusted(t *testing.T) {
 	eachKindOfTable(t, func(t *testing.T, k *kept) {
 		saved := k.put("a@1/x")
-		must(k.Table.Savepoint(t.Context(), saved))
+		must(k.Savepoint(t.Context(), saved))
 		k.rewrite("a@2/x")
 		k.rewrite("a@3/x")
 		wanted := slices.Concat(must(k.pathsAsOf(saved)), must(k.pathsAsOf("9")))
@@ -146,7 +146,7 @@ func TestNothingIsCleanedFromADamagedTable(t *testing.T) {
 	if err := k.env.Store.Delete(t.Context(), newest); err != nil {
 		t.Fatal(err)
 	}
-	_, err := k.Table.Clean(t.Context(), CleanOptions{KeepCommits: 1})
+	_, err := k.Clean(t.Context(), CleanOptions{KeepCommits: 1})
 	wantKind(t, err, ErrCorrupt, newest)
 	if left := k.paths(); len(left) != 2 {
 		t.Errorf("%v are left", left)

@@ -78,7 +78,7 @@ func (k *kept) put(rows string) string {
 func (k *kept) rewrite(rows string) string {
 	instant := k.put(rows)
 	k.wait(time.Second)
-	return max(instant, must(k.Table.Compact(k.t.Context(), CompactOptions{})).Instant)
+	return max(instant, must(k.Compact(k.t.Context(), CompactOptions{})).Instant)
 }
 
 func (k *kept) putMany(count int) (instants []string) {
@@ -90,7 +90,7 @@ func (k *kept) putMany(count int) (instants []string) {
 
 func (k *kept) clean(options CleanOptions) Cleaning {
 	k.wait(time.Second)
-	return must(k.Table.Clean(k.t.Context(), options))
+	return must(k.Clean(k.t.Context(), options))
 }
 
 func (k *kept) archive() int {
@@ -98,7 +98,7 @@ func (k *kept) archive() int {
 	return must(archive.Run(k.t.Context(), k.env, archive.Options{Limit: metadata.ArchiveLimit})).Instants
 }
 
-func (k *kept) line() *timeline.Timeline { return must(k.Table.Timeline(k.t.Context())) }
+func (k *kept) line() *timeline.Timeline { return must(k.Timeline(k.t.Context())) }
 
 func (k *kept) paths() (paths []string) {
 	for _, file := range must(filegroup.List(k.t.Context(), k.env.Store)) {

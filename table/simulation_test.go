@@ -52,7 +52,7 @@ func TestSimulation(t *testing.T) {
 // Each of these seeds has shown a fault of a holder that outlived its lease, or of a late request.
 func TestSimulationsThatFoundFaults(t *testing.T) {
 	simstore.Bubble(t, func(t *testing.T) {
-		for _, seed := range []uint64{253, 727, 2855, 5671} {
+		for _, seed := range []uint64{253, 727, 2855, 5671, 8945} {
 			if err := newSimulation(seed, map[string]int{}).run(t.Context()); err != nil {
 				t.Errorf("seed %d: %v", seed, err)
 			}

@@ -35,33 +35,36 @@ func Load(ctx context.Context, store storage.Storage) (*Timeline, error) {
 func load(ctx context.Context, store storage.Storage, likelyFlat bool) (*Timeline, error) {
 	t := &Timeline{store: store, records: new(sync.Map)}
 	for _, flat := range []bool{likelyFlat, !likelyFlat} {
-		instants, err := list(ctx, store, flat)
+		instants, announced, err := list(ctx, store, flat)
 		if err != nil {
 			return nil, err
 		}
 		if len(instants) > 0 {
-			t.instants, t.flat, t.start = instants, flat, startOf(instants)
+			t.instants, t.flat, t.start = instants, flat, cmp.Or(startOf(announced), startOf(instants))
 			break
 		}
 	}
 	return t, nil
 }
 
-func list(ctx context.Context, store storage.Storage, flat bool) (instants []Instant, err error) {
+// list also returns the instants that still have their earlier states. A commit
+// without them is being archived, or a late request has brought it back since, so
+// the timeline does not start there.
+func list(ctx context.Context, store storage.Storage, flat bool) (instants, announced []Instant, err error) {
 	// A listing is not atomic: it could show a commit and miss an earlier one that
 	// completed while it ran. That one shows as pending, so look again then.
 	for range maxListings {
 		entries, err := store.List(ctx, folderOf(flat))
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		earlier := instants
-		instants = furthestStates(entries, flat)
+		instants, announced = furthestStates(entries, flat)
 		if !slices.ContainsFunc(instants, isPending) || slices.Equal(instants, earlier) {
 			break
 		}
 	}
-	return instants, nil
+	return instants, announced, nil
 }
 
 // Reload lists the timeline again. The result does not read again the records that t has read.
@@ -116,21 +119,22 @@ func (t *Timeline) WithHistory(ctx context.Context) (*Timeline, error) {
 
 func isPending(i Instant) bool { return i.State != Completed }
 
-func furthestStates(entries []storage.Entry, flat bool) []Instant {
-	var instants []Instant
-	requested := map[string]bool{}
+func furthestStates(entries []storage.Entry, flat bool) (instants, announced []Instant) {
+	requested, begun := map[string]bool{}, map[string]bool{}
 	for _, entry := range entries {
 		if instant, ok := parseName(entry.Name); ok && !entry.IsFolder {
 			instant.flat = flat
 			instants = append(instants, instant)
 			requested[instant.Time] = requested[instant.Time] || instant.State == Requested
+			begun[instant.Time] = begun[instant.Time] || isPending(instant)
 		}
 	}
 	// A late request can bring an inflight file back after its instant was taken off.
 	// Without its plan it stands for nothing.
-	return slices.DeleteFunc(distinct(instants), func(i Instant) bool {
+	instants = slices.DeleteFunc(distinct(instants), func(i Instant) bool {
 		return i.State == Inflight && !requested[i.Time] && slices.Contains(plannedActions, i.Action)
 	})
+	return instants, slices.DeleteFunc(slices.Clone(instants), func(i Instant) bool { return !begun[i.Time] })
 }
 
 var plannedActions = []Action{Compaction, Clustering, ReplaceCommit, Clean, Rollback, Restore}

@@ -50,7 +50,7 @@ func (a *app) keepMaintaining(ctx context.Context, t *table.Table, options table
 			func(kind error) bool { return errors.Is(err, kind) })
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // a signal is how this command is meant to end
 		case lasting:
 			return err
 		case err != nil:

@@ -143,6 +143,7 @@ func TestALookupReadsLittleAndAScanReadsAhead(t *testing.T) {
 	}
 	reader.reads = 0
 	for cursor := file.Cursor(); cursor.Next(); {
+		continue
 	}
 	if reader.reads > 6 {
 		t.Errorf("a scan of %d bytes took %d reads", len(content), reader.reads)

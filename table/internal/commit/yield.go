@@ -11,8 +11,8 @@ import (
 	"github.com/parkalake/parka/timeline"
 )
 
-// YieldsKey, set to "true" in the extra metadata of a requested clustering, marks
-// a plan that gives way to any write to its file groups.
+// YieldsKey is "true" in the extra metadata of a requested clustering whose plan
+// gives way to any write to its file groups.
 const YieldsKey = "parka.yields"
 
 func (h *Hold) yields(ctx context.Context, pending timeline.Instant) (bool, error) {

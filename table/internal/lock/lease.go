@@ -102,7 +102,7 @@ func (l *lease) read(ctx context.Context) (record leaseRecord, version string, e
 		return record, "", err
 	}
 	err = json.Unmarshal(content, &record)
-	if staged := record.Staged; err == nil && staged != nil && !(fs.ValidPath(staged.Path) && strings.HasPrefix(staged.Path, layout.Meta+"/")) {
+	if staged := record.Staged; err == nil && staged != nil && (!fs.ValidPath(staged.Path) || !strings.HasPrefix(staged.Path, layout.Meta+"/")) {
 		err = errors.New("it stages a file outside " + layout.Meta)
 	}
 	if err != nil {

@@ -131,7 +131,7 @@ func TestColumnsThatHudiWouldStartIndexing(t *testing.T) {
 
 func TestStatisticsThatMayHideAValueAreNotTrusted(t *testing.T) {
 	text := func(s string) record.Value { return record.Value{Wrapper: record.String, Text: s} }
-	number, real := record.Value{Wrapper: record.Int, Integer: 1}, record.Value{Wrapper: record.Double, Real: math.Pi}
+	number, fraction := record.Value{Wrapper: record.Int, Integer: 1}, record.Value{Wrapper: record.Double, Real: math.Pi}
 	for _, c := range []struct {
 		kind    schema.Kind
 		stored  record.Stats
@@ -144,8 +144,8 @@ func TestStatisticsThatMayHideAValueAreNotTrusted(t *testing.T) {
 		{schema.String, record.Stats{Values: 2, Nulls: 2}, false},
 		{schema.String, record.Stats{Min: number, Max: number, Values: 1}, false},
 		{schema.Long, record.Stats{Min: number, Max: number, Values: 1}, true},
-		{schema.Double, record.Stats{Min: real, Max: real, Values: 1}, true},
-		{schema.Double, record.Stats{Min: real, Max: real, Values: 1, Size: 9}, false},
+		{schema.Double, record.Stats{Min: fraction, Max: fraction, Values: 1}, true},
+		{schema.Double, record.Stats{Min: fraction, Max: fraction, Values: 1, Size: 9}, false},
 	} {
 		column, _ := Definition{}.Column(columnOf(of(c.kind)), "c")
 		if trusted := column.Trusted(&c.stored) != nil; trusted != c.trusted {
