@@ -176,7 +176,7 @@ func TestThePastIsAsAPlainModelRemembersIt(t *testing.T) {
 
 func changesOf(t *testing.T, table *Typed[item], query Query) string {
 	query.Columns = []string{"id"}
-	return strings.NewReplacer(`id=`, "", ` _change=`, ":", `"`, "").Replace(strings.Join(sortedTexts(table.Table.Changes(t.Context(), query)), " "))
+	return strings.NewReplacer(`id=`, "", ` _change=`, ":", `"`, "").Replace(strings.Join(sortedTexts(table.Changes(t.Context(), query)), " "))
 }
 
 func TestAConsumerMissesNoWriteThatWasOvertaken(t *testing.T) {
@@ -227,7 +227,7 @@ func TestAPastThatIsGoneIsAnError(t *testing.T) {
 		}
 	}
 	for _, rows := range []Batches{
-		table.Table.Scan(ctx, Query{AsOf: first}), table.Table.Scan(ctx, Query{Since: Earliest, Until: first}), table.Table.Changes(ctx, Query{Since: first}),
+		table.Table.Scan(ctx, Query{AsOf: first}), table.Table.Scan(ctx, Query{Since: Earliest, Until: first}), table.Changes(ctx, Query{Since: first}),
 	} {
 		_, err := texts(rows)
 		wantKind(t, err, ErrExpired)
@@ -245,7 +245,7 @@ func TestAConsumerLearnsThatItsCommitWasUndone(t *testing.T) {
 			must(table.Rollback(ctx, undone, UndoOptions{}))
 		}
 		must(table.Upsert(ctx, items("c@1/n")))
-		_, err := texts(table.Table.Changes(ctx, Query{Since: undone}))
+		_, err := texts(table.Changes(ctx, Query{Since: undone}))
 		wantKind(t, err, ErrExpired, "undone")
 		wantSame(t, "changes", []string{changesOf(t, table, Query{Since: kept})}, []string{"c:upsert"})
 	}
