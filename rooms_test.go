@@ -21,6 +21,8 @@ var rooms = []string{
 	"sink/internal/rows",
 	"sink/internal/message",
 	"sink/internal/wire sink/internal/registry",
+	"catalog/glue catalog/hive",
+	"catalog",
 	"table internal/inspect",
 	"table/internal/metadata",
 	"table/internal/write table/internal/scan table/internal/compact table/internal/create table/internal/adopt " +
@@ -42,9 +44,9 @@ var rooms = []string{
 	"internal/config internal/merge internal/expr",
 	"internal/conform",
 	"internal/text internal/testrows",
-	"schema internal/simstore",
+	"schema internal/simstore internal/spill",
 	"storage vector variant internal/columns internal/keyset internal/bloom internal/parallel",
-	"internal/errs internal/layout",
+	"internal/errs internal/layout internal/progress",
 }
 
 // roomOf returns the longest listed folder that holds a package, and its line.
