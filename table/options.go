@@ -39,6 +39,9 @@ type Options struct {
 	LockTimeout time.Duration
 	// Logger hears of recoveries and retries. The default discards them.
 	Logger *slog.Logger
+	// Progress, if set, hears how far long work has come, background upkeep included.
+	// It must return quickly, and be safe for concurrent use.
+	Progress func(Progress)
 	// Storage, if set, holds the table, and the location only names it.
 	Storage storage.Storage
 
@@ -135,6 +138,7 @@ func (o Options) env(location string) (env *commit.Env, err error) {
 
 		AdoptionFlags: adopt.Flags,
 	}
+	env.Progress = watcher(o.Progress)
 	attachMetadata(env)
 	attachRestore(env)
 	if env.Store = o.Storage; env.Store == nil {

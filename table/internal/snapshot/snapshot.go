@@ -13,6 +13,7 @@ import (
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/progress"
 	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/storage"
@@ -40,9 +41,11 @@ type Snapshot struct {
 type Loader struct {
 	Store storage.Storage
 	// Index plans reads of tables that have a metadata table. It may be nil.
-	Index  Index
-	last   atomic.Pointer[timeline.Timeline]
-	newest atomic.Pointer[Snapshot]
+	Index Index
+	// Progress watches long work. It may be nil.
+	Progress progress.Func
+	last     atomic.Pointer[timeline.Timeline]
+	newest   atomic.Pointer[Snapshot]
 }
 
 // Last returns the snapshot that was loaded last, or nil, and asks storage nothing.
