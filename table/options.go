@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/parkalake/parka/internal/config"
+	"github.com/parkalake/parka/internal/spill"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/storage"
 	"github.com/parkalake/parka/table/internal/adopt"
@@ -35,6 +36,12 @@ type Options struct {
 
 	// Threads limits the goroutines that one call computes on. The default is one for each core.
 	Threads int
+	// Memory is the budget of one call, in bytes. What exceeds it goes to temporary
+	// files. The default is half of the machine's or container's memory, and at
+	// most Go's own limit.
+	Memory int64
+	// TempDir holds those files. The default is the system's.
+	TempDir string
 	// LockTimeout is how long a write waits for the table's lock. The default is five minutes.
 	LockTimeout time.Duration
 	// Logger hears of recoveries and retries. The default discards them.
@@ -139,6 +146,7 @@ func (o Options) env(location string) (env *commit.Env, err error) {
 		AdoptionFlags: adopt.Flags,
 	}
 	env.Progress = watcher(o.Progress)
+	env.Memory = spill.Budget{Bytes: o.Memory, Dir: o.TempDir}
 	attachMetadata(env)
 	attachRestore(env)
 	if env.Store = o.Storage; env.Store == nil {

@@ -94,7 +94,8 @@ func (a *app) logger() *slog.Logger {
 }
 
 func (a *app) tableOptions() table.Options {
-	return table.Options{Threads: a.threads, Logger: a.logger(), NoMaintain: a.noMaintain}
+	memory, _ := parseSize(a.memory) // it has been checked
+	return table.Options{Threads: a.threads, Memory: memory, Logger: a.logger(), NoMaintain: a.noMaintain}
 }
 
 // onTable makes a command of work on the existing table that the first argument names.

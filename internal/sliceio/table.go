@@ -12,6 +12,7 @@ import (
 	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/merge"
+	"github.com/parkalake/parka/internal/spill"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/storage"
 )
@@ -29,6 +30,8 @@ type Table struct {
 	Ordering []schema.Field
 	// Visible reports whether the log blocks of an instant count.
 	Visible func(instant string) bool
+	// Memory bounds what one call holds of the table's rows.
+	Memory spill.Budget
 
 	unmergeable error
 }
@@ -76,7 +79,7 @@ func (t *Table) CheckMergeable() error { return t.unmergeable }
 func (t *Table) WithSchema(columns *schema.Schema) (*Table, error) {
 	changed, err := NewTable(t.Store, t.Config, columns)
 	if err == nil {
-		changed.Visible = t.Visible
+		changed.Visible, changed.Memory = t.Visible, t.Memory
 	}
 	return changed, err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/progress"
 	"github.com/parkalake/parka/internal/sliceio"
+	"github.com/parkalake/parka/internal/spill"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/storage"
 	"github.com/parkalake/parka/timeline"
@@ -39,7 +40,8 @@ type Snapshot struct {
 // Loader reads one table's snapshots, and each of its timeline's records only once.
 // It is safe for concurrent use.
 type Loader struct {
-	Store storage.Storage
+	Store  storage.Storage
+	Memory spill.Budget
 	// Index plans reads of tables that have a metadata table. It may be nil.
 	Index Index
 	// Progress watches long work. It may be nil.
@@ -102,7 +104,7 @@ func (l *Loader) loadOnce(ctx context.Context, forReading bool) (*Snapshot, erro
 		return nil, errs.New(errs.ErrUnsupported,
 			"cannot read table %s: a change of its version that is unfinished is not supported; finish it with Spark", properties.Name)
 	}
-	s := &Snapshot{Table: &sliceio.Table{Store: l.Store, Config: properties}, loader: l, stored: line, listed: newLazy[[]filegroup.File]()}
+	s := &Snapshot{Table: &sliceio.Table{Store: l.Store, Config: properties, Memory: l.Memory}, loader: l, stored: line, listed: newLazy[[]filegroup.File]()}
 	if forReading {
 		if line, err = s.lessUndone(ctx); err != nil {
 			return nil, err
@@ -129,6 +131,7 @@ func (s *Snapshot) over(ctx context.Context, line *timeline.Timeline) (*Snapshot
 	if view.Table, err = sliceio.NewTable(s.Store, s.Config, columns); err != nil {
 		return nil, err
 	}
+	view.Memory = s.Memory
 	view.Visible, view.Timeline, view.slices = line.Committed, line, newLazy[[]filegroup.Slice]()
 	return &view, nil
 }
