@@ -25,26 +25,21 @@ type nested struct {
 	notJSON       int
 }
 
-func (b *Builder) addChildren(rows int) {
-	add := func(field schema.Field, path string) { b.children = append(b.children, newBuilder(field, path, rows)) }
-	switch t := b.field.Type; t.Kind {
+func (b *Builder) addChildren() {
+	switch t, parts := b.field.Type, b.out.Parts; t.Kind {
 	case schema.Variant:
 		b.encoder = new(variant.Encoder)
-		add(schema.Field{Type: schema.Type{Kind: schema.Bytes}}, b.path)
-		add(schema.Field{Type: schema.Type{Kind: schema.Bytes}}, b.path)
 	case schema.Struct:
 		b.members = make(map[string]int, len(t.Fields))
 		for i, field := range t.Fields {
 			b.members[field.Name] = i
-			add(field, JoinPath(b.path, field.Name))
+			b.children = append(b.children, builderOver(parts[i], field, JoinPath(b.path, field.Name)))
 		}
-	default:
-		b.offsets = make([]int32, 1, rows+1)
-		if t.Kind == schema.Map {
-			b.keys = map[string]struct{}{}
-			add(schema.Field{Type: schema.Type{Kind: schema.String}}, b.path)
-		}
-		add(*t.Elem, b.path)
+	case schema.Map:
+		b.keys = map[string]struct{}{}
+		fallthrough
+	case schema.Array:
+		b.children = []*Builder{builderOver(parts[len(parts)-1], *t.Elem, b.path)}
 	}
 }
 
@@ -138,7 +133,7 @@ func (b *Builder) appendLiteral(literal string) *errs.InputError {
 	if reason != nil {
 		return Refusal(b.path, strings.ReplaceAll(Quote(literal), `"`, ""), b.field.Type, reason)
 	}
-	b.rows++
+	b.out.Rows++
 	return nil
 }
 
@@ -154,7 +149,7 @@ func (b *Builder) appendStruct(s *Scanner) *errs.InputError {
 			}
 		}
 		member := b.children[next]
-		if member.rows > b.rows {
+		if member.out.Rows > b.out.Rows {
 			return RepeatRefusal(b.path, key)
 		}
 		if err := member.appendValue(s); err != nil {
@@ -162,9 +157,9 @@ func (b *Builder) appendStruct(s *Scanner) *errs.InputError {
 		}
 		next++
 	}
-	b.rows++
+	b.out.Rows++
 	for _, member := range b.children {
-		if member.rows < b.rows {
+		if member.out.Rows < b.out.Rows {
 			if err := member.AppendNull(); err != nil {
 				return err
 			}
@@ -174,13 +169,12 @@ func (b *Builder) appendStruct(s *Scanner) *errs.InputError {
 }
 
 func (b *Builder) appendMap(s *Scanner) *errs.InputError {
-	keys, values := b.children[0], b.children[1]
+	keys, values := b.out.Parts[0], b.children[0]
 	clear(b.keys)
 	for more := s.Enter('}'); more; more = s.Next('}') {
-		start := len(keys.values)
-		keys.appendBytes(bytesOf(s.Key()))
-		keys.rows++
-		key := View(keys.values[start:])
+		start := len(keys.Values)
+		keys.AddBytes(s.Key())
+		key := View(keys.Values[start:])
 		if _, seen := b.keys[key]; seen {
 			return RepeatRefusal(b.path, key)
 		}
@@ -189,8 +183,7 @@ func (b *Builder) appendMap(s *Scanner) *errs.InputError {
 			return err
 		}
 	}
-	b.offsets = append(b.offsets, int32(keys.rows))
-	b.rows++
+	b.out.EndList()
 	return nil
 }
 
@@ -201,8 +194,7 @@ func (b *Builder) appendArray(s *Scanner) *errs.InputError {
 			return err
 		}
 	}
-	b.offsets = append(b.offsets, int32(elements.rows))
-	b.rows++
+	b.out.EndList()
 	return nil
 }
 
@@ -231,17 +223,15 @@ func (b *Builder) appendVector(s *Scanner) *errs.InputError {
 	if count != t.Dimension {
 		return VectorRefusal(b.path, t, fmt.Sprintf("length %d", count))
 	}
-	b.rows++
+	b.out.Rows++
 	return nil
 }
 
 // AppendVariant adds an encoded value to a VARIANT column, unchecked.
 func (b *Builder) AppendVariant(value variant.Value) {
-	for i, part := range [...][]byte{value.Metadata, value.Data} {
-		b.children[i].appendBytes(part)
-		b.children[i].rows++
-	}
-	b.rows++
+	b.out.Parts[0].AddBytes(View(value.Metadata))
+	b.out.Parts[1].AddBytes(View(value.Data))
+	b.out.Rows++
 }
 
 func (b *Builder) appendVariantJSON(json string) *errs.InputError {

@@ -91,8 +91,8 @@ func (b *Builder) Skip() { b.end(Mark{}) }
 func (b *Builder) end(mark Mark) {
 	b.marks = append(b.marks, mark)
 	for _, c := range b.columns {
-		if c.rows < len(b.marks) {
-			c.addEmpty()
+		if c.Rows < len(b.marks) {
+			c.AddEmpty()
 		}
 	}
 }
@@ -101,7 +101,7 @@ func (b *Builder) try(c *message.Change) (err error) {
 	b.connect = c.Connect
 	row, moves := len(b.marks), 0
 	if len(b.oldKeys) > 0 {
-		moves = b.oldKeys[0].rows
+		moves = b.oldKeys[0].Rows
 	}
 	mark := Mark{Op: c.Op, MovesAway: c.MovesAway}
 	switch {
@@ -121,12 +121,12 @@ func (b *Builder) try(c *message.Change) (err error) {
 		return nil
 	}
 	for i, column := range b.columns {
-		if column.truncate(row); b.absent[i] != nil {
+		if column.Truncate(row); b.absent[i] != nil {
 			b.absent[i][row] = false
 		}
 	}
 	for _, column := range b.oldKeys {
-		column.truncate(moves)
+		column.Truncate(moves)
 	}
 	return err
 }
@@ -159,7 +159,7 @@ func (b *Builder) upsert(c *message.Change, mark *Mark) error {
 	return b.checkKey()
 }
 
-func (b *Builder) filled(at int) bool { return b.columns[at].rows > len(b.marks) }
+func (b *Builder) filled(at int) bool { return b.columns[at].Rows > len(b.marks) }
 
 func (b *Builder) resolve(name string) int {
 	if b.layout.ignores(name) {
@@ -207,7 +207,7 @@ func (b *Builder) keep(at int, mark *Mark) {
 		b.absent[at] = make([]bool, b.room)
 	}
 	b.absent[at][len(b.marks)], mark.Partial = true, true
-	b.columns[at].addEmpty()
+	b.columns[at].AddEmpty()
 }
 
 // fillRest makes null, or keeps, the columns that have no value.
@@ -225,7 +225,7 @@ func (b *Builder) fillRest(c *message.Change, mark *Mark) error {
 		case role.required:
 			return text.NullRefusal(column.Name)
 		default:
-			column.addEmpty()
+			column.AddEmpty()
 		}
 	}
 	return nil
@@ -238,7 +238,7 @@ func errNoOrdering(name string) error {
 func (b *Builder) addPosition(c *message.Change) {
 	if b.position >= 0 && !b.filled(b.position) && b.columns[b.position].Type.Kind == schema.String {
 		if b.scratch = appendPosition(b.scratch[:0], c); len(b.scratch) > 0 {
-			b.columns[b.position].addBytes(text.View(b.scratch))
+			b.columns[b.position].AddBytes(text.View(b.scratch))
 		}
 	}
 }

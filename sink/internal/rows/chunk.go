@@ -43,17 +43,17 @@ type Chunk struct {
 func (b *Builder) Chunk() *Chunk {
 	arrays := make([]arrow.Array, len(b.columns))
 	for i, c := range b.columns {
-		arrays[i] = c.array()
+		arrays[i] = c.Array()
 	}
 	chunk := &Chunk{Layout: b.layout, Marks: b.marks, Absent: b.absent, Warnings: b.warnings}
 	chunk.Rows = array.NewRecordBatch(b.layout.Nullable().Arrow(), arrays, int64(len(b.marks)))
-	if len(b.oldKeys) == 0 || b.oldKeys[0].rows == 0 {
+	if len(b.oldKeys) == 0 || b.oldKeys[0].Rows == 0 {
 		return chunk
 	}
 	var fields []schema.Field
 	var parts []arrow.Array
 	for _, c := range b.oldKeys {
-		fields, parts = append(fields, c.Field), append(parts, c.array())
+		fields, parts = append(fields, c.Field), append(parts, c.Array())
 	}
 	spell := speller(fields, parts)
 	chunk.OldKeys = map[int]string{}

@@ -43,7 +43,7 @@ func (v *converter) add(c *column, value wire.Tree) error {
 		if !c.Nullable {
 			return text.NullRefusal(c.path)
 		}
-		c.addEmpty()
+		c.AddEmpty()
 		return nil
 	}
 	var reason error
@@ -67,7 +67,7 @@ func (v *converter) add(c *column, value wire.Tree) error {
 	default:
 		var bits int64
 		bits, reason = v.fixed(c, value)
-		c.addFixed(bits)
+		c.AddFixed(bits)
 	}
 	if reason == nil || errors.Is(reason, errs.ErrBadInput) {
 		return reason
@@ -101,7 +101,7 @@ func (v *converter) addStruct(c *column, value wire.Tree) error {
 		switch {
 		case at < 0:
 			err = v.homeless(text.JoinPath(c.path, member[0].Name), member)
-		case c.children[at].rows > c.rows:
+		case c.children[at].Rows > c.Rows:
 			err = text.RepeatRefusal(c.path, member[0].Name)
 		default:
 			err = v.add(c.children[at], member)
@@ -110,9 +110,9 @@ func (v *converter) addStruct(c *column, value wire.Tree) error {
 			return err
 		}
 	}
-	c.rows++
+	c.Rows++
 	for _, child := range c.children {
-		if child.rows < c.rows {
+		if child.Rows < c.Rows {
 			if err := v.add(child, nil); err != nil {
 				return err
 			}
@@ -144,7 +144,7 @@ func (v *converter) addArray(c *column, value wire.Tree) error {
 			return err
 		}
 	}
-	c.endList()
+	c.EndList()
 	return nil
 }
 
@@ -163,12 +163,12 @@ func (v *converter) addMap(c *column, value wire.Tree) (err error) {
 		if !utf8.ValidString(key) {
 			return text.ErrEncoding
 		}
-		c.children[0].addBytes(key)
-		if err := v.add(c.children[1], entry); err != nil {
+		c.Parts[0].AddBytes(key)
+		if err := v.add(c.children[0], entry); err != nil {
 			return err
 		}
 	}
-	c.endList()
+	c.EndList()
 	return nil
 }
 
@@ -209,9 +209,9 @@ func (v *converter) addVector(c *column, value wire.Tree) error {
 		if err != nil {
 			return err
 		}
-		c.put(bits, t.Element.Width())
+		c.Put(bits, t.Element.Width())
 	}
-	c.rows++
+	c.Rows++
 	return nil
 }
 
@@ -238,9 +238,9 @@ func (v *converter) addVariant(c *column, value wire.Tree) (err error) {
 			return err
 		}
 	}
-	c.children[0].addBytes(text.View(encoded.Metadata))
-	c.children[1].addBytes(text.View(encoded.Data))
-	c.rows++
+	c.Parts[0].AddBytes(text.View(encoded.Metadata))
+	c.Parts[1].AddBytes(text.View(encoded.Data))
+	c.Rows++
 	return nil
 }
 
@@ -280,10 +280,10 @@ func (v *converter) addString(c *column, value wire.Tree) (err error) {
 		return text.ErrEncoding
 	case c.Type.Kind == schema.Enum && !slices.Contains(c.Type.Symbols, content):
 		return text.ErrSymbol
-	case len(c.values)+len(content) > math.MaxInt32:
+	case len(c.Values)+len(content) > math.MaxInt32:
 		return text.ErrRange
 	}
-	c.addBytes(content)
+	c.AddBytes(content)
 	return nil
 }
 
@@ -301,12 +301,12 @@ func (v *converter) addBinary(c *column, value wire.Tree) (err error) {
 	}
 	switch {
 	case c.Type.Kind == schema.Bytes:
-		c.addBytes(content)
-	case len(content) != c.width:
+		c.AddBytes(content)
+	case len(content) != c.Width:
 		return fmt.Errorf("it has %d bytes", len(content))
 	default:
-		c.values = append(c.values, content...)
-		c.rows++
+		c.Values = append(c.Values, content...)
+		c.Rows++
 	}
 	return nil
 }

@@ -96,7 +96,7 @@ func (b *Builder) checkKey() error {
 		if at < 0 {
 			break
 		}
-		if c := b.columns[at]; !c.lastIsNull() && (c.offsets == nil || c.offsets[c.rows] > c.offsets[c.rows-1]) {
+		if c := b.columns[at]; !c.LastIsNull() && (c.Offsets == nil || c.Offsets[c.Rows] > c.Offsets[c.Rows-1]) {
 			return nil
 		}
 	}

@@ -19,9 +19,9 @@ import (
 func (v *converter) fixed(c *column, value wire.Tree) (int64, error) {
 	switch c.Type.Kind {
 	case schema.Int, schema.Long:
-		return v.integer(value, c.width)
+		return v.integer(value, c.Width)
 	case schema.Float, schema.Double:
-		return v.float(value, c.width)
+		return v.float(value, c.Width)
 	case schema.Date:
 		return v.date(c, value)
 	case schema.Time, schema.Timestamp, schema.LocalTimestamp:
@@ -123,9 +123,9 @@ func (v *converter) addDecimal(c *column, value wire.Tree) (err error) {
 			n, err = text.ParseDecimal(digits, t.Precision, t.Scale)
 		}
 	}
-	c.put(int64(n.LowBits()), 8)
-	c.put(n.HighBits(), 8)
-	c.rows++
+	c.Put(int64(n.LowBits()), 8)
+	c.Put(n.HighBits(), 8)
+	c.Rows++
 	return err
 }
 
