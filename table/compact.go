@@ -15,7 +15,7 @@ import (
 
 // CompactOptions narrow a compaction. The zero value compacts everything.
 type CompactOptions struct {
-	// PlanOnly publishes a plan and stops, for a later Compact or Spark to execute.
+	// PlanOnly publishes a plan and stops, for a later Compact, [Table.CompactTask] or Spark to execute.
 	PlanOnly bool
 	// PendingOnly finishes the plans that there are, and makes none.
 	PendingOnly bool
@@ -23,6 +23,9 @@ type CompactOptions struct {
 	DryRun bool
 	// Only, unless nil, narrows the new plan. Pending plans are finished whole.
 	Only *Scope
+	// Tasks, with PlanOnly, sets the plan aside for so many calls of [Table.CompactTask].
+	// Upkeep then leaves it to them, and none of them has to take the table's lock.
+	Tasks int
 }
 
 // Scope is part of a table.
@@ -103,7 +106,7 @@ func (t *Table) Compact(ctx context.Context, options CompactOptions) (Compaction
 }
 
 func (o CompactOptions) internal() (compact.Options, error) {
-	wanted := compact.Options{PlanOnly: o.PlanOnly, PendingOnly: o.PendingOnly}
+	wanted := compact.Options{PlanOnly: o.PlanOnly, PendingOnly: o.PendingOnly, Tasks: o.Tasks, Eager: true}
 	if o.Only != nil {
 		wanted.Pick, wanted.MaxBytes = inPartitions(o.Only.Partitions), o.Only.MaxBytes
 	}
@@ -112,6 +115,8 @@ func (o CompactOptions) internal() (compact.Options, error) {
 		return wanted, errs.New(ErrInvalid, "a compaction cannot both only plan and only finish plans; choose one")
 	case o.PendingOnly && (wanted.Pick != nil || wanted.MaxBytes != 0):
 		return wanted, errs.New(ErrInvalid, "a pending plan is finished whole; leave out the partitions and the limit on bytes")
+	case o.Tasks < 0 || o.Tasks > 0 && !o.PlanOnly:
+		return wanted, errs.New(ErrInvalid, "a number of tasks must be positive, and goes with a compaction that only plans")
 	case wanted.MaxBytes < 0:
 		return wanted, errs.New(ErrInvalid, "a compaction cannot be limited to %d bytes", wanted.MaxBytes)
 	default:

@@ -11,17 +11,29 @@ import (
 
 func (a *app) compactCommand() *cobra.Command {
 	options := table.CompactOptions{Only: new(table.Scope)}
-	var maxBytes string
+	var (
+		maxBytes string
+		steps    stepFlags
+	)
 	command := &cobra.Command{
 		Use:   "compact TABLE",
 		Short: "Fold logs into new base files",
 		Long: `Finish the compaction plans that wait or were abandoned, then compact every file
-group that has logs. Writes can go on meanwhile.`,
+group that has logs. Writes can go on meanwhile.
+
+To spread the work over machines, run it in steps: --plan, then --task for each
+share, then --commit. A task may be killed or repeated.`,
 		Example: `  parka compact lake/trips
   parka compact lake/trips --partitions city=Oslo --max-bytes 2GB
-  parka compact lake/trips --plan    # for a later run, or Spark, to execute`,
+  parka compact lake/trips --plan --tasks 2    # prints the instant
+  parka compact lake/trips --instant 20260301120000000 --task 0/2
+  parka compact lake/trips --instant 20260301120000000 --task 1/2
+  parka compact lake/trips --instant 20260301120000000 --commit`,
 		Args: arguments("TABLE"),
 		RunE: a.onTable(func(ctx context.Context, t *table.Table, _ []string) error {
+			if steps.instant != "" {
+				return steps.run(ctx, a, t)
+			}
 			var ok bool
 			if options.Only.MaxBytes, ok = parseSize(maxBytes); !ok && maxBytes != "" {
 				return usageError("--max-bytes %q: give a size such as 512MiB or 2GB", maxBytes)
@@ -34,6 +46,8 @@ group that has logs. Writes can go on meanwhile.`,
 	command.Flags().BoolVar(&options.PlanOnly, "plan", false, "only schedule the compaction")
 	command.Flags().BoolVar(&options.PendingOnly, "pending-only", false, "only finish the plans that there are")
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "count the file groups and change nothing")
+	command.Flags().IntVar(&options.Tasks, "tasks", 0, "with --plan, set the plan aside for `N` tasks")
+	steps.register(command)
 	a.registerNoMaintain(command)
 	return command
 }
@@ -61,7 +75,11 @@ func (a *app) compact(ctx context.Context, t *table.Table, options table.Compact
 	case options.PlanOnly:
 		a.reportCommit(result, "planned compaction %s of %s", done.Instant, groups)
 	default:
-		a.reportCommit(result, "committed %s: %s compacted (%s)", done.Instant, groups, since(start))
+		a.reportCompaction(done, start)
 	}
 	return nil
+}
+
+func (a *app) reportCompaction(done table.Compaction, start time.Time) {
+	a.reportCommit(compactResultOf(done), "committed %s: %s compacted (%s)", done.Instant, plural(done.FileGroups, "file group"), since(start))
 }

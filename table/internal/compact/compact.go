@@ -5,6 +5,7 @@ package compact
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/errs"
@@ -25,7 +26,14 @@ type Options struct {
 	Finish func(timeline.Instant) bool
 	// PendingOnly makes no plan, and PlanOnly executes none.
 	PendingOnly, PlanOnly bool
+	// Tasks, unless 0, sets the plan of PlanOnly aside for so many tasks.
+	Tasks int
+	// Eager finishes a plan that is run in steps as soon as none of its tasks is
+	// alive. Otherwise they get stepPatience, since the next may be waiting for a machine.
+	Eager bool
 }
+
+const stepPatience = 10 * time.Minute
 
 func (o Options) finishes(pending timeline.Instant) bool {
 	return pending.Action == timeline.Compaction && !o.PlanOnly && (o.Finish == nil || o.Finish(pending))
@@ -61,6 +69,8 @@ func Run(ctx context.Context, env *commit.Env, options Options) (result Result, 
 		err := env.Begin(ctx, func(hold *commit.Hold) error { return next.start(ctx, env, hold, options) })
 		if err == nil && next.tx != nil {
 			err = execute(ctx, next.tx, next.plan, env.Threads)
+		} else if err == nil && next.resumed {
+			err = finishSteps(ctx, env, next.instant)
 		}
 		if err != nil {
 			return result, err
@@ -74,7 +84,7 @@ func Run(ctx context.Context, env *commit.Env, options Options) (result Result, 
 	}
 }
 
-// step is one plan. It has no tx if it is only to be published.
+// step is one plan. It has no tx if it is only to be published, or was begun in steps.
 type step struct {
 	instant string
 	plan    *timeline.CompactionPlan
@@ -100,6 +110,11 @@ func (s *step) start(ctx context.Context, env *commit.Env, hold *commit.Hold, op
 		return err
 	}
 	instant, err := hold.Plan(ctx, timeline.Compaction, content)
+	if err == nil && options.Tasks > 0 {
+		if err := divide(ctx, hold, instant, options.Tasks); err != nil {
+			env.Log.Warn("the compaction is planned, but is set aside only once a task starts", "instant", instant.Time, "error", err)
+		}
+	}
 	if s.instant, s.plan = instant.Time, plan; err != nil || options.PlanOnly {
 		return err
 	}
@@ -110,6 +125,10 @@ func (s *step) start(ctx context.Context, env *commit.Env, hold *commit.Hold, op
 }
 
 func (s *step) resume(ctx context.Context, env *commit.Env, hold *commit.Hold, options Options) error {
+	inSteps, err := hold.InSteps(ctx)
+	if err != nil {
+		return err
+	}
 	for _, pending := range hold.Timeline.Pending() {
 		if !options.finishes(pending) {
 			continue
@@ -118,16 +137,28 @@ func (s *step) resume(ctx context.Context, env *commit.Env, hold *commit.Hold, o
 		if err != nil {
 			return err
 		}
-		if s.tx, err = hold.Resume(ctx, pending); err != nil {
-			return err
+		if slices.Contains(inSteps, pending.Time) {
+			s.resumed, err = isAbandoned(ctx, hold, pending, options.Eager)
+		} else {
+			s.tx, err = hold.Resume(ctx, pending)
+			s.resumed = s.tx != nil
 		}
-		if s.tx != nil {
-			s.instant, s.plan, s.resumed = pending.Time, plan, true
-			return nil
+		if s.resumed || err != nil {
+			s.instant, s.plan = pending.Time, plan
+			return err
 		}
 		env.Log.Info("another process is running a compaction; its file groups are left to it", "instant", pending.Time)
 	}
 	return nil
+}
+
+func isAbandoned(ctx context.Context, hold *commit.Hold, pending timeline.Instant, eager bool) (bool, error) {
+	patience := stepPatience
+	if eager {
+		patience = 0
+	}
+	alive, err := hold.TasksAlive(ctx, pending.Time, patience)
+	return !alive && err == nil, err
 }
 
 // checkNoWritePending guards version 6, where a write's logs are named for the
