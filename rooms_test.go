@@ -37,7 +37,8 @@ var rooms = []string{
 	"internal/digest",
 	"timeline",
 	"internal/history",
-	"formats/input internal/output",
+	"formats/input",
+	"internal/output",
 	"formats/logfile",
 	"formats/parquet formats/lance formats/hfile internal/avrocodec internal/avrofile",
 	"internal/keygen internal/structs",
@@ -46,7 +47,7 @@ var rooms = []string{
 	"internal/text internal/testrows",
 	"schema internal/simstore internal/spill",
 	"storage vector variant internal/columns internal/keyset internal/bloom internal/parallel",
-	"internal/errs internal/layout internal/progress",
+	"internal/errs internal/suggest internal/layout internal/progress",
 }
 
 // roomOf returns the longest listed folder that holds a package, and its line.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/suggest"
 	"github.com/parkalake/parka/schema"
 )
 
@@ -158,9 +159,9 @@ func checkRole(role string, names []string, columns *schema.Schema, unfit ...sch
 
 // missingColumn is bad input, since a new table's columns are those of its first rows.
 func missingColumn(role, name string, columns *schema.Schema) error {
-	return &errs.InputError{
-		Column: name,
-		Cause:  "the " + role + " column is missing",
-		Remedy: "add it, or name one of: " + strings.Join(columns.Names(), ", "),
+	remedy := "add it, or name one of: " + suggest.List(columns.Names())
+	if suggest.Nearest(name, columns.Names()) != "" {
+		remedy = suggest.Name(name, "columns", columns.Names())
 	}
+	return &errs.InputError{Column: name, Cause: "the " + role + " column is missing", Remedy: remedy}
 }

@@ -3,10 +3,10 @@ package expr
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/suggest"
 	"github.com/parkalake/parka/schema"
 )
 
@@ -33,45 +33,5 @@ func explain(what, source string, err error) error {
 
 // UnknownColumn returns an ErrInvalid that suggests what s has instead of name.
 func UnknownColumn(name string, s *schema.Schema) error {
-	return errs.New(errs.ErrInvalid, "there is no column %q; %s", name, suggest(name, "columns", s.WithoutMeta().Names()))
-}
-
-// suggest offers the nearest of names, or lists them if none is near.
-func suggest(name, plural string, names []string) string {
-	const mostListed = 20
-	best, least := "", min(len(name)/3+1, 3)+1
-	for _, candidate := range names {
-		if distance := editDistance(strings.ToLower(name), strings.ToLower(candidate)); distance < least && distance < len(candidate) {
-			best, least = candidate, distance
-		}
-	}
-	switch {
-	case best != "":
-		return fmt.Sprintf("did you mean %q?", best)
-	case len(names) == 0:
-		return "there are no " + plural
-	case len(names) > mostListed:
-		return fmt.Sprintf("the %s are %s and %d more", plural, strings.Join(names[:mostListed], ", "), len(names)-mostListed)
-	default:
-		return fmt.Sprintf("the %s are %s", plural, strings.Join(names, ", "))
-	}
-}
-
-// editDistance is Levenshtein's, over bytes.
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
+	return errs.New(errs.ErrInvalid, "there is no column %q; %s", name, suggest.Name(name, "columns", s.WithoutMeta().Names()))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/suggest"
 	"github.com/parkalake/parka/schema"
 )
 
@@ -65,7 +66,7 @@ func (p *path) descend(next step) error {
 		var ok bool
 		if next.index, ok = findField(t.Fields, next.name); !ok {
 			names := (&schema.Schema{Fields: t.Fields}).Names()
-			return fmt.Errorf("%s has no field %q; %s", p.field.Name, next.name, suggest(next.name, "fields", names))
+			return fmt.Errorf("%s has no field %q; %s", p.field.Name, next.name, suggest.Name(next.name, "fields", names))
 		}
 		t = t.Fields[next.index].Type
 	case t.Kind == schema.Map && next.named, t.Kind == schema.Array && !next.named:

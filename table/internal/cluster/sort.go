@@ -10,6 +10,7 @@ import (
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/merge"
 	"github.com/parkalake/parka/internal/sliceio"
+	"github.com/parkalake/parka/internal/suggest"
 	"github.com/parkalake/parka/schema"
 )
 
@@ -18,7 +19,7 @@ func sortFields(table *sliceio.Table, names []string) ([]schema.Field, error) {
 	for i, name := range names {
 		field, ok := table.RowColumns().Field(name)
 		if !ok {
-			return nil, errs.New(errs.ErrInvalid, "cannot sort by %q: the table has no such column; it has %s", name, table.Schema)
+			return nil, errs.New(errs.ErrInvalid, "cannot sort by %q: the table has no such column; %s", name, suggest.Name(name, "columns", table.Schema.Names()))
 		}
 		if !field.Type.Scalar() || field.Type.Kind == schema.Bytes || field.Type.Kind == schema.Fixed {
 			return nil, errs.New(errs.ErrInvalid, "cannot sort by %q, which is of type %s; name a number, text, date or timestamp", name, field.Type)
