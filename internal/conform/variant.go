@@ -94,8 +94,7 @@ func (c column) encodeVariants(values arrow.Array) (arrow.Array, *errs.InputErro
 		if reason != nil {
 			return text.Refusal(c.path, "the value", c.Type, reason)
 		}
-		b.AppendVariant(value)
-		return nil
+		return b.AppendVariant(value)
 	})
 }
 

@@ -303,7 +303,7 @@ func variantBatch(values ...variant.Value) (*schema.Schema, arrow.RecordBatch) {
 	f := field("v", plain(schema.Variant))
 	builder := text.NewBuilder(f, len(values))
 	for _, value := range values {
-		builder.AppendVariant(value)
+		_ = builder.AppendVariant(value)
 	}
 	return &schema.Schema{Fields: []schema.Field{f}}, single(f, builder.Array())
 }

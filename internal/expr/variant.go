@@ -55,7 +55,7 @@ func (p *path) variants(values arrow.Array) (arrow.Array, error) {
 		case value.IsZero():
 			found.AppendEmpty()
 		default:
-			found.AppendVariant(value)
+			_ = found.AppendVariant(value) // a part fits wherever the whole did
 		}
 	}
 	return found.Array(), nil

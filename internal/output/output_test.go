@@ -267,7 +267,7 @@ func TestWriteErrorsPassThrough(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	f := schema.Field{Name: "v", Type: kind(schema.Variant)}
 	builder := text.NewBuilder(f, 1)
-	builder.AppendVariant(variant.Value{Metadata: []byte{1, 0, 0}, Data: []byte{2, 9}})
+	_ = builder.AppendVariant(variant.Value{Metadata: []byte{1, 0, 0}, Data: []byte{2, 9}})
 	damaged := array.NewRecordBatch(arrow.NewSchema([]arrow.Field{f.Arrow()}, nil), []arrow.Array{builder.Array()}, 1)
 	for _, format := range []string{"table", "jsonl", "csv"} {
 		if err := write(io.Discard, format, Options{}, damaged); !errors.Is(err, errs.ErrCorrupt) {

@@ -18,24 +18,25 @@ import (
 var errBase64 = errors.New("it is not Base64")
 
 // Builder parses text or JSON straight into the Arrow buffers of one column.
-// Its errors name the column but no row. After one it must not be used again.
+// Its errors name the column but no row. After one, only [Rows.Undo] makes it usable again.
 type Builder struct {
 	field schema.Field
 	path  string
 	out   *columns.Buffer
 	// children are a struct's members, or the one for the elements of an array or the values of a map.
 	children []*Builder
+	room     *room
 
 	nested
 }
 
 // NewBuilder makes room for about rows values.
 func NewBuilder(field schema.Field, rows int) *Builder {
-	return builderOver(columns.NewBuffer(field.Arrow(), rows), field, field.Name)
+	return builderOver(columns.NewBuffer(field.Arrow(), rows), field, field.Name, fullRoom())
 }
 
-func builderOver(out *columns.Buffer, field schema.Field, path string) *Builder {
-	b := &Builder{field: field, path: path, out: out}
+func builderOver(out *columns.Buffer, field schema.Field, path string, room *room) *Builder {
+	b := &Builder{field: field, path: path, out: out, room: room}
 	b.addChildren()
 	return b
 }
@@ -82,6 +83,8 @@ func (b *Builder) appendString(text string) error {
 		return ErrEncoding
 	case b.field.Type.Kind == schema.Enum && !slices.Contains(b.field.Type.Symbols, text):
 		return ErrSymbol
+	case !b.fits(b.out, len(text)):
+		return columns.ErrTooLarge
 	}
 	b.out.PutBytes(text)
 	return nil
@@ -142,6 +145,9 @@ func (b *Builder) appendFloat(text string, width int) error {
 
 func (b *Builder) appendBase64(text string) (err error) {
 	encoding, start := base64.StdEncoding, len(b.out.Values)
+	if b.out.Width == 0 && !b.fits(b.out, encoding.DecodedLen(len(text)+3)) {
+		return columns.ErrTooLarge
+	}
 	if len(text)%4 != 0 {
 		encoding = base64.RawStdEncoding
 	}

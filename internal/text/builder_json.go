@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/variant"
@@ -23,6 +24,7 @@ type nested struct {
 	encoder       *variant.Encoder
 	numbersAsText bool
 	notJSON       int
+	elementWidth  int64
 }
 
 func (b *Builder) addChildren() {
@@ -33,13 +35,14 @@ func (b *Builder) addChildren() {
 		b.members = make(map[string]int, len(t.Fields))
 		for i, field := range t.Fields {
 			b.members[field.Name] = i
-			b.children = append(b.children, builderOver(parts[i], field, JoinPath(b.path, field.Name)))
+			b.children = append(b.children, builderOver(parts[i], field, JoinPath(b.path, field.Name), b.room))
 		}
 	case schema.Map:
 		b.keys = map[string]struct{}{}
 		fallthrough
 	case schema.Array:
-		b.children = []*Builder{builderOver(parts[len(parts)-1], *t.Elem, b.path)}
+		b.children = []*Builder{builderOver(parts[len(parts)-1], *t.Elem, b.path, b.room)}
+		b.elementWidth = leastWidth(*t.Elem)
 	}
 }
 
@@ -172,9 +175,15 @@ func (b *Builder) appendMap(s *Scanner) *errs.InputError {
 	keys, values := b.out.Parts[0], b.children[0]
 	clear(b.keys)
 	for more := s.Enter('}'); more; more = s.Next('}') {
-		start := len(keys.Values)
-		keys.AddBytes(s.Key())
-		key := View(keys.Values[start:])
+		start, key := len(keys.Values), s.Key()
+		if !b.fits(keys, len(key)) {
+			return Refusal(b.path, Quote(key), b.field.Type, columns.ErrTooLarge)
+		}
+		if err := b.addElement(); err != nil {
+			return err
+		}
+		keys.AddBytes(key)
+		key = View(keys.Values[start:])
 		if _, seen := b.keys[key]; seen {
 			return RepeatRefusal(b.path, key)
 		}
@@ -190,6 +199,9 @@ func (b *Builder) appendMap(s *Scanner) *errs.InputError {
 func (b *Builder) appendArray(s *Scanner) *errs.InputError {
 	elements := b.children[0]
 	for more := s.Enter(']'); more; more = s.Next(']') {
+		if err := b.addElement(); err != nil {
+			return err
+		}
 		if err := elements.appendValue(s); err != nil {
 			return err
 		}
@@ -205,7 +217,10 @@ func (b *Builder) appendVector(s *Scanner) *errs.InputError {
 		appendElement = b.appendInt
 	}
 	for more := s.Enter(']'); more; more = s.Next(']') {
-		count++
+		if count++; count > t.Dimension {
+			s.Skip()
+			continue
+		}
 		var element string
 		switch s.Peek() {
 		case 'n':
@@ -228,10 +243,14 @@ func (b *Builder) appendVector(s *Scanner) *errs.InputError {
 }
 
 // AppendVariant adds an encoded value to a VARIANT column, unchecked.
-func (b *Builder) AppendVariant(value variant.Value) {
+func (b *Builder) AppendVariant(value variant.Value) *errs.InputError {
+	if !b.fits(b.out.Parts[0], len(value.Metadata)) || !b.fits(b.out.Parts[1], len(value.Data)) {
+		return Refusal(b.path, "the value", b.field.Type, columns.ErrTooLarge)
+	}
 	b.out.Parts[0].AddBytes(View(value.Metadata))
 	b.out.Parts[1].AddBytes(View(value.Data))
 	b.out.Rows++
+	return nil
 }
 
 func (b *Builder) appendVariantJSON(json string) *errs.InputError {
@@ -239,8 +258,7 @@ func (b *Builder) appendVariantJSON(json string) *errs.InputError {
 	if err != nil {
 		return Refusal(b.path, Quote(json), b.field.Type, err)
 	}
-	b.AppendVariant(value)
-	return nil
+	return b.AppendVariant(value)
 }
 
 // appendVariantText keeps text that is not JSON as a string. JSON that a
@@ -254,8 +272,7 @@ func (b *Builder) appendVariantText(text string) *errs.InputError {
 		value = b.encoder.EncodeString(text)
 		b.notJSON++
 	}
-	b.AppendVariant(value)
-	return nil
+	return b.AppendVariant(value)
 }
 
 func (b *Builder) whyNotString(text string, encoding error) error {
