@@ -23,7 +23,8 @@ import (
 
 // rowFlags say where and in what form a command's rows go.
 type rowFlags struct {
-	format, file string
+	format, file   string
+	escapeFormulas bool
 }
 
 var rowFormats = []string{"table", "jsonl", "csv", "arrow", "parquet"}
@@ -32,6 +33,7 @@ func (f *rowFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&f.format, "format", "", "`FORMAT`: "+strings.Join(rowFormats, ", ")+" (default: table on a terminal, else jsonl)")
 	flags.StringVarP(&f.file, "output", "o", "", "write to `FILE`, in the format that its name implies")
+	flags.BoolVar(&f.escapeFormulas, "escape-formulas", false, "in CSV, put ' before text that a spreadsheet would run")
 }
 
 // terminalWidth returns false if standard output is no terminal.
@@ -77,7 +79,10 @@ func (f *rowFlags) print(ctx context.Context, a *app, rows table.Batches) error 
 	if err != nil {
 		return err
 	}
-	options := output.Options{Threads: a.threads}
+	if f.escapeFormulas && format != "csv" {
+		return usageError("--escape-formulas is for CSV; add --format csv")
+	}
+	options := output.Options{Threads: a.threads, EscapeFormulas: f.escapeFormulas}
 	if f.toFile() {
 		return writeWhole(ctx, f.file, func(w io.Writer) error { return writeRows(w, format, options, rows) })
 	}

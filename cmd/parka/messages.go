@@ -8,7 +8,8 @@ import (
 	"log/slog"
 	"strconv"
 	"strings"
-	"unicode"
+
+	"github.com/parkalake/parka/internal/output"
 )
 
 // report gives a command's result: as one JSON object on standard output, or as
@@ -48,14 +49,14 @@ func orNull(text string) *string {
 // printable escapes what a terminal would take for a command, but for line breaks.
 func printable(text string) string {
 	var safe strings.Builder
-	for _, r := range text {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			safe.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		} else {
-			safe.WriteRune(r)
+	for {
+		end := strings.IndexAny(text, "\n\t")
+		if end < 0 {
+			return safe.String() + output.Visible(text)
 		}
+		safe.WriteString(output.Visible(text[:end]) + text[end:end+1])
+		text = text[end+1:]
 	}
-	return safe.String()
 }
 
 func plural(count int, noun string) string {

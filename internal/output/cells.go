@@ -38,7 +38,7 @@ func (p *printer) cells(values arrow.Array, f schema.Field) func(row int) string
 		if len(p.scratch) > mostBytes {
 			p.scratch = append(bytes.ToValidUTF8(p.scratch[:mostBytes], nil), ellipsis...)
 		}
-		cell := visible(string(p.scratch))
+		cell := Visible(string(p.scratch))
 		if bulky {
 			return shorten(cell)
 		}
@@ -65,8 +65,8 @@ func steers(r rune) bool {
 	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
-// visible escapes control codes and bytes that are not UTF-8, as Go would.
-func visible(cell string) string {
+// Visible escapes control codes and bytes that are not UTF-8, as Go would.
+func Visible(cell string) string {
 	if utf8.ValidString(cell) && !strings.ContainsFunc(cell, steers) {
 		return cell
 	}

@@ -1,7 +1,9 @@
 package output
 
 import (
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -10,22 +12,22 @@ import (
 	"github.com/parkalake/parka/schema"
 )
 
-func csvHeader(columns *schema.Schema) []byte {
+func csvHeader(columns *schema.Schema, inert bool) []byte {
 	var header []byte
 	for i, f := range columns.Fields {
 		if i > 0 {
 			header = append(header, ',')
 		}
-		header = appendCSVCell(header, f.Name)
+		header = cellAppender(inert)(header, f.Name)
 	}
 	return append(header, '\n')
 }
 
-func csvRows(columns *schema.Schema) func(*printer, arrow.RecordBatch) appender {
+func csvRows(columns *schema.Schema, inert bool) func(*printer, arrow.RecordBatch) appender {
 	return func(p *printer, batch arrow.RecordBatch) appender {
 		cells := make([]appender, len(columns.Fields))
 		for i, f := range columns.Fields {
-			cells[i] = orElse(batch.Column(i), "", p.csv(batch.Column(i), f))
+			cells[i] = orElse(batch.Column(i), "", p.csv(batch.Column(i), f, inert))
 		}
 		return func(dst []byte, row int) []byte {
 			for i, cell := range cells {
@@ -47,18 +49,37 @@ func (p *printer) plain(values arrow.Array, f schema.Field) appender {
 	return p.json(values, f.Type, f.Name)
 }
 
-func (p *printer) csv(values arrow.Array, f schema.Field) appender {
-	if texts, ok := values.(*array.String); ok {
+func (p *printer) csv(values arrow.Array, f schema.Field, inert bool) appender {
+	if texts, ok := values.(*array.String); ok && !inert {
 		return func(dst []byte, row int) []byte { return appendCSVCell(dst, texts.Value(row)) }
 	}
 	plain := p.plain(values, f)
-	if f.Type.Scalar() && f.Type.Kind != schema.Bytes {
+	isText := slices.Contains([]schema.Kind{schema.String, schema.Enum, schema.Bytes, schema.Fixed}, f.Type.Kind)
+	if f.Type.Scalar() && !isText {
 		return plain // never empty, and nothing in it needs quotes
 	}
+	// JSON starts no formula, since a string keeps its quotes.
+	appendCell := cellAppender(inert && isText)
 	return func(dst []byte, row int) []byte {
 		p.scratch = plain(p.scratch[:0], row)
-		return appendCSVCell(dst, text.View(p.scratch))
+		return appendCell(dst, text.View(p.scratch))
 	}
+}
+
+func cellAppender(inert bool) func(dst []byte, value string) []byte {
+	if inert {
+		return appendInertCell
+	}
+	return appendCSVCell
+}
+
+// appendInertCell marks text as such, where a spreadsheet would take it for a formula.
+func appendInertCell(dst []byte, value string) []byte {
+	first, _ := utf8.DecodeRuneInString(strings.TrimLeft(value, " \u00a0\ufeff\x00"))
+	if strings.ContainsRune("=+-@\t\r\n＝＋－＠", first) {
+		value = "'" + value
+	}
+	return appendCSVCell(dst, value)
 }
 
 // needsQuotes covers the other usual separators too, so that no reader splits a cell.

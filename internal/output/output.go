@@ -31,6 +31,8 @@ type Options struct {
 	Width int
 	// Threads bounds the goroutines that format text. 0 means one for each core.
 	Threads int
+	// EscapeFormulas puts ' before any text in CSV that a spreadsheet would run.
+	EscapeFormulas bool
 }
 
 // New returns a Writer of the format table, jsonl, csv, arrow (the IPC stream),
@@ -47,7 +49,7 @@ func New(w io.Writer, format string, s *arrow.Schema, options Options) (Writer, 
 	case "jsonl":
 		inner = &lines{w: w, threads: options.Threads, printer: jsonRows(columns)}
 	case "csv":
-		inner = &lines{w: w, threads: options.Threads, printer: csvRows(columns), header: csvHeader(columns)}
+		inner = &lines{w: w, threads: options.Threads, printer: csvRows(columns, options.EscapeFormulas), header: csvHeader(columns, options.EscapeFormulas)}
 	case "arrow":
 		inner = newArrowStream(w, columns)
 	case "arrow-file":

@@ -18,13 +18,16 @@ const (
 	sampleRows = 1000
 	// leastWidth is as far as a column of text shrinks before columns are left out.
 	leastWidth = 16
-	gap        = "  "
+	// leastSummary keeps the counts in the last line, however narrow the terminal.
+	leastSummary = 60
+	gap          = "  "
 )
 
 // table aligns rows for a terminal.
 type table struct {
 	w       *bufio.Writer
 	columns []*tableColumn
+	width   int        // of the terminal
 	spare   int        // cells of the terminal's width that no column has taken
 	sample  [][]string // until the header is written
 	started bool
@@ -41,12 +44,12 @@ type tableColumn struct {
 }
 
 func newTable(w io.Writer, columns *schema.Schema, width int) *table {
-	t := &table{w: bufio.NewWriter(w), spare: width}
 	if width <= 0 {
-		t.spare = math.MaxInt32
+		width = math.MaxInt32
 	}
+	t := &table{w: bufio.NewWriter(w), width: width, spare: width}
 	for _, f := range columns.Fields {
-		c := &tableColumn{field: f, title: visible(f.Name)}
+		c := &tableColumn{field: f, title: Visible(f.Name)}
 		c.wanted = max(runewidth.StringWidth(c.title), 1)
 		switch f.Type.Kind {
 		case schema.Int, schema.Long, schema.Float, schema.Double, schema.Decimal:
@@ -182,7 +185,7 @@ func (t *table) Close() error {
 	if len(hidden) > 0 {
 		summary += fmt.Sprintf("; no room for %s: %s", counted(int64(len(hidden)), "column"), shorten(strings.Join(hidden, ", ")))
 	}
-	fmt.Fprintf(t.w, "(%s)\n", summary)
+	fmt.Fprintf(t.w, "(%s)\n", runewidth.Truncate(summary, max(t.width-len("()"), leastSummary), ellipsis))
 	return t.w.Flush()
 }
 
