@@ -11,7 +11,7 @@ const contentVersion = 3
 
 // readAvro reads an int32 version, an int32 count, and then each record after
 // its int32 length.
-func (b *Block) readAvro(columns []string, emit emitter) error {
+func (b *Block) readAvro(columns []string, allocate func(int) []byte, emit emitter) error {
 	codec, err := codecs.get(b.Header[SchemaText])
 	if err != nil {
 		return err
@@ -28,11 +28,12 @@ func (b *Block) readAvro(columns []string, emit emitter) error {
 		return corrupt("%d records cannot fit in %d bytes", count, in.end)
 	}
 	decoder := codec.NewDecoder(columns, count)
+	decoder.Lend(allocate)
 	for i := range count {
 		if decoder.Full() && !emit(decoder.Batch()) {
 			return nil
 		}
-		record := in.bytes(int64(in.int32()))
+		record := in.sized()
 		if err = in.err; err == nil {
 			err = decoder.Append(record)
 		}

@@ -1,6 +1,8 @@
 package logfile
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -26,15 +28,26 @@ func (b *Block) readDeletes(emit emitter) error {
 	case version != contentVersion:
 		return errs.New(errs.ErrUnsupported, "delete block version %d is not supported", version)
 	}
-	list := deleteList{payload: in.bytes(int64(in.int32()))}
-	if err := in.finish(); err != nil {
+	whole := in
+	whole.skip(int64(whole.int32()))
+	if err := whole.finish(); err != nil {
 		return err
 	}
+	in.skip(4)
+	list := deleteList{in: &in}
 	return list.read(emit)
 }
 
+// An entry is looked for in the next usualEntry bytes, and then in more.
+const (
+	usualEntry   = 1 << 10
+	longestEntry = 64 << 20
+)
+
 // deleteList flattens each entry into a plain Avro record for avrocodec to decode.
 type deleteList struct {
+	in *cursor
+	// payload is the bytes from the cursor on, as far as they have been asked for.
 	payload  []byte
 	position int // negative once the payload has proved malformed
 
@@ -46,8 +59,8 @@ type deleteList struct {
 }
 
 func (l *deleteList) read(emit emitter) error {
-	for entry, left := 1, l.count(); left > 0; entry++ {
-		err := l.flatten()
+	for entry, left := 1, l.entries(); left > 0; entry++ {
+		err := l.next()
 		if err == nil {
 			if l.decoder != nil && (l.decoder.Full() || l.typesChanged()) && !emit(l.decoder.Batch()) {
 				return nil
@@ -58,16 +71,55 @@ func (l *deleteList) read(emit emitter) error {
 			return fmt.Errorf("delete %d: %w", entry, err)
 		}
 		if left--; left == 0 {
-			left = l.count()
+			left = l.entries()
 		}
 	}
-	if l.position != len(l.payload) {
-		return corrupt("the list of deletes does not end with its block")
+	if !l.slide(1) || len(l.payload) > 0 {
+		return cmp.Or(l.in.err, corrupt("the list of deletes does not end with its block"))
 	}
 	if l.decoder != nil {
 		emit(l.decoder.Batch())
 	}
 	return nil
+}
+
+// slide moves the cursor past what has been read, and looks ahead from there.
+func (l *deleteList) slide(ahead int64) (ok bool) {
+	if l.position < 0 || !l.in.skip(int64(l.position)) {
+		return false
+	}
+	l.position = 0
+	l.payload, l.in.err = l.in.file.at(l.in.offset, min(ahead, l.in.end-l.in.offset))
+	return l.in.err == nil
+}
+
+// entries reads how many the list's next block holds. Unlike count, it looks past the payload.
+func (l *deleteList) entries() int {
+	if !l.slide(usualEntry) {
+		return 0
+	}
+	count, next := avrocodec.Long(l.payload, 0)
+	if count < 0 {
+		count = -count
+		_, next = avrocodec.Long(l.payload, next) // their size
+	}
+	if l.position = next; next < 0 || uint64(count) > uint64(l.in.end-l.in.offset) {
+		count, l.position = 0, -1
+	}
+	return int(count)
+}
+
+// next flattens an entry.
+func (l *deleteList) next() error {
+	for ahead := int64(usualEntry); ; ahead *= 4 {
+		if !l.slide(ahead) {
+			return l.in.err
+		}
+		if err := l.flatten(); !errors.Is(err, errMalformedDelete) || int64(len(l.payload)) < ahead || ahead >= longestEntry {
+			return err
+		}
+		l.position = 0
+	}
 }
 
 func (l *deleteList) typesChanged() bool { return !slices.Equal(l.wrappers, l.decodes) }

@@ -11,7 +11,7 @@ import (
 
 // readParquet reads content that is a whole Parquet file. The header's schema is
 // the authority on types, since Parquet's can say less.
-func (b *Block) readParquet(columns []string, emit emitter) error {
+func (b *Block) readParquet(columns []string, allocate func(int) []byte, emit emitter) error {
 	codec, err := codecs.get(b.Header[SchemaText])
 	if err != nil {
 		return err
@@ -25,7 +25,7 @@ func (b *Block) readParquet(columns []string, emit emitter) error {
 		return asStored(err)
 	}
 	for group := range file.RowGroups() {
-		for batch, err := range file.Read(context.Background(), group, want) {
+		for batch, err := range file.ReadWith(context.Background(), group, want, parquet.ReadOptions{Allocate: allocate}) {
 			if err == nil {
 				batch, err = conform.Stored(batch, want)
 			}

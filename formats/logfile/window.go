@@ -91,6 +91,18 @@ func (c *cursor) bytes(length int64) (b []byte) {
 	return b
 }
 
+// sized reads bytes that follow their int32 length.
+func (c *cursor) sized() []byte {
+	if from := c.offset - c.file.start; c.err == nil && from >= 0 && from+4 <= int64(len(c.file.buffer)) {
+		held := c.file.buffer[from:]
+		if size := 4 + int64(binary.BigEndian.Uint32(held)); size <= min(int64(len(held)), c.end-c.offset) {
+			c.offset += size
+			return held[4:size]
+		}
+	}
+	return c.bytes(int64(c.int32()))
+}
+
 func (c *cursor) int32() int32 {
 	if b := c.bytes(4); b != nil {
 		return int32(binary.BigEndian.Uint32(b))

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -59,12 +60,17 @@ func defAt(rows *chunk.Rows, entry int) uint8 {
 // packAtLeast returns a bitmap of the values that reach a threshold.
 func packAtLeast(values []uint8, threshold uint8) []byte {
 	bits := make([]byte, (len(values)+7)/8)
-	for i := range bits {
-		var packed uint32
-		for j, value := range values[8*i : min(8*i+8, len(values))] {
-			packed |= ^(uint32(value) - uint32(threshold)) >> 31 << (j & 7)
+	whole := 0
+	// Eight are compared at once and their top bits drawn together.
+	const ones, tops, together = 0x0101010101010101, 0x8080808080808080, 0x0002040810204081
+	for ; threshold < 0x80 && 8*whole+8 <= len(values); whole++ {
+		word := binary.LittleEndian.Uint64(values[8*whole:])
+		bits[whole] = byte((word | ((word | tops) - ones*uint64(threshold))) & tops * together >> 56)
+	}
+	for i := 8 * whole; i < len(values); i++ {
+		if values[i] >= threshold {
+			bitutil.SetBit(bits, i)
 		}
-		bits[i] = byte(packed)
 	}
 	return bits
 }

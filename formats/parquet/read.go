@@ -17,6 +17,9 @@ import (
 const (
 	batchRows  = 64 << 10
 	batchBytes = 32 << 20
+	// Lent memory is the faster for staying in the processor's cache.
+	lentRows  = 32 << 10
+	lentBytes = 8 << 20
 )
 
 // Read streams a row group in batches of at most 65,536 rows and about 32 MiB.
@@ -26,8 +29,24 @@ const (
 // tells which fixed is a VECTOR, which group is a VARIANT, and the type of a column
 // that Parquet declares all null. Rows in errors count from the start of the file.
 func (f *File) Read(ctx context.Context, group int, want *schema.Schema) iter.Seq2[arrow.RecordBatch, error] {
+	return f.ReadWith(ctx, group, want, ReadOptions{})
+}
+
+// ReadOptions adjusts ReadWith. The zero value makes it Read.
+type ReadOptions struct {
+	// Rows, unless nil, are the only rows to read: rising, and counted from 0 at the
+	// start of the row group. Pages that hold none of them are mostly left unread.
+	Rows []int64
+	// Allocate, unless nil, gives the larger buffers of the batches, which are then
+	// smaller. It need not clear them. Those that it gave up to a batch may be
+	// reused once the caller has done with that batch.
+	Allocate func(size int) []byte
+}
+
+// ReadWith is Read with options.
+func (f *File) ReadWith(ctx context.Context, group int, want *schema.Schema, options ReadOptions) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
-		r := groupReader{file: f, group: group}
+		r := groupReader{file: f, group: group, ReadOptions: options}
 		defer r.close()
 		err := r.open(want)
 		for err == nil && r.left > 0 {
@@ -35,7 +54,7 @@ func (f *File) Read(ctx context.Context, group int, want *schema.Schema) iter.Se
 				break
 			}
 			var batch arrow.RecordBatch
-			if batch, err = r.next(); err == nil && !yield(batch, nil) {
+			if batch, err = r.nextWanted(); err == nil && !yield(batch, nil) {
 				return
 			}
 		}
@@ -50,6 +69,7 @@ type groupReader struct {
 	file  *File
 	group int
 	left  int64
+	ReadOptions
 	planner
 	columns []*column
 	schema  *arrow.Schema
@@ -74,18 +94,22 @@ func (r *groupReader) open(want *schema.Schema) error {
 		}
 	}
 	group := &f.meta.Groups[r.group]
-	if r.schema, r.left = arrow.NewSchema(fields, nil), group.Rows; r.left == 0 {
-		return nil
+	r.schema = arrow.NewSchema(fields, nil)
+	options, err := r.start(group.Rows)
+	if err != nil || r.left == 0 {
+		return err
 	}
 	rowBytes := 1.0
 	for i, leaf := range r.leaves {
-		reader, err := chunk.NewReader(f.r, f.size, leaf.column, &group.Chunks[leaf.index].Pages, group.Rows)
+		reader, err := chunk.NewReader(f.r, f.size, leaf.column, &group.Chunks[leaf.index].Pages, group.Rows, options)
 		if err != nil {
 			return r.inLeaf(i, err)
 		}
 		r.chunks, rowBytes = append(r.chunks, reader), rowBytes+reader.RowBytes()
 	}
-	r.rowsPerBatch = int64(max(1, min(batchRows, batchBytes/rowBytes)))
+	if r.rowsPerBatch = int64(max(1, min(batchRows, batchBytes/rowBytes))); r.Allocate != nil {
+		r.rowsPerBatch = int64(max(1, min(lentRows, lentBytes/rowBytes)))
+	}
 	return nil
 }
 
@@ -99,9 +123,9 @@ func (r *groupReader) inLeaf(leaf int, err error) error {
 	return fmt.Errorf("row group %d, column %q: %w", r.group, r.paths[leaf], err)
 }
 
-func (r *groupReader) next() (arrow.RecordBatch, error) {
+func (r *groupReader) next(limit int64) (arrow.RecordBatch, error) {
 	first := r.file.starts[r.group+1] - r.left
-	leaves, rows, err := r.take()
+	leaves, rows, err := r.take(limit)
 	if err != nil {
 		return nil, err
 	}
@@ -123,8 +147,8 @@ func (r *groupReader) next() (arrow.RecordBatch, error) {
 }
 
 // take decodes as many rows as every leaf can afford.
-func (r *groupReader) take() (leaves []chunk.Rows, rows int, err error) {
-	rows = int(min(r.left, r.rowsPerBatch))
+func (r *groupReader) take(limit int64) (leaves []chunk.Rows, rows int, err error) {
+	rows = int(min(limit, r.rowsPerBatch))
 	for i, reader := range r.chunks {
 		budget := min(batchBytes, reader.RowBytes()*float64(r.rowsPerBatch)) + batchBytes/float64(2*len(r.chunks))
 		if rows, err = reader.Fill(rows, int(budget)); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/parkalake/parka/formats/parquet/internal/chunk"
+	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/schema"
 )
@@ -119,10 +120,14 @@ func decimalScalar(t *format.DecimalType, physical format.Type) (scalar, bool) {
 	return s, s.convert != nil && 0 < t.Precision && t.Precision <= schema.MaxPrecision && 0 <= t.Scale && t.Scale <= t.Precision
 }
 
+func decimalWords(values *chunk.Values) []uint64 {
+	return arrow.GetData[uint64](values.Memory.Bytes(arrow.Decimal128SizeBytes * values.Count))
+}
+
 func toDecimals[T int32 | int64 | uint64](values *chunk.Values, _ int) int {
-	words := make([]uint64, 2*values.Count)
+	words := decimalWords(values)
 	for i, value := range arrow.GetData[T](values.Data) {
-		if words[2*i] = uint64(value); value < 0 {
+		if words[2*i], words[2*i+1] = uint64(value), 0; value < 0 {
 			words[2*i+1] = math.MaxUint64
 		}
 	}
@@ -131,7 +136,7 @@ func toDecimals[T int32 | int64 | uint64](values *chunk.Values, _ int) int {
 }
 
 func fromBigEndian(values *chunk.Values, width int) int {
-	words, start := make([]uint64, 2*values.Count), 0
+	words, start := decimalWords(values), 0
 	if 0 < width && width <= 8 {
 		for shift := 64 - 8*width; start*width+8 <= len(values.Data); start++ {
 			value := int64(binary.BigEndian.Uint64(values.Data[start*width:])) >> shift
@@ -140,29 +145,12 @@ func fromBigEndian(values *chunk.Values, width int) int {
 	}
 	for i := start; i < values.Count; i++ {
 		var ok bool
-		if words[2*i], words[2*i+1], ok = parseBigEndian(values.At(i, width)); !ok {
+		if words[2*i], words[2*i+1], ok = columns.BigEndian128(values.At(i, width)); !ok {
 			return i
 		}
 	}
 	values.Data, values.Offsets = arrow.GetBytes(words), nil
 	return -1
-}
-
-// parseBigEndian reads a two's complement integer that must fit in 128 bits.
-func parseBigEndian(value []byte) (low, high uint64, ok bool) {
-	if len(value) == 16 {
-		return binary.BigEndian.Uint64(value[8:]), binary.BigEndian.Uint64(value), true
-	}
-	if len(value) > 0 && value[0] >= 0x80 {
-		low, high = math.MaxUint64, math.MaxUint64
-	}
-	for _, b := range value {
-		if top := int64(high) >> 55; top != 0 && top != -1 {
-			return 0, 0, false
-		}
-		low, high = low<<8|uint64(b), high<<8|low>>56
-	}
-	return low, high, true
 }
 
 func fromNanos(values *chunk.Values, _ int) int {

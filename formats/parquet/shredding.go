@@ -11,6 +11,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/parquet-go/parquet-go/variant"
 
+	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/schema"
 )
@@ -206,7 +207,7 @@ func decimalWriter(physical format.Type, scale byte) primitiveWriter {
 		return integerWriter(func(b *variant.Builder, unscaled int64) { b.Decimal8(unscaled, scale) })
 	}
 	return func(b *variant.Builder, stored []byte) error {
-		low, high, ok := parseBigEndian(stored)
+		low, high, ok := columns.BigEndian128(stored)
 		if !ok {
 			return errOverflow
 		}

@@ -1,8 +1,6 @@
 package avrocodec
 
 import (
-	"slices"
-
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
@@ -57,19 +55,23 @@ func sizeOf(columns []column) (size int) {
 
 // reserve makes room for factor times what the columns hold, and some to spare
 // where lengths vary.
-func reserve(columns []column, factor float64) {
+func (d *Decoder) reserve(columns []column, factor float64) {
 	for i := range columns {
 		c, spare := &columns[i], 1.0
 		if c.offsets != nil {
 			spare = 1.125
 		}
-		c.data, c.offsets = scaled(c.data, factor*spare), scaled(c.offsets, factor)
-		reserve(c.children, factor*spare)
+		c.data, c.offsets = scaled(c.data, factor*spare, d.allocate), scaled(c.offsets, factor, d.allocate)
+		d.reserve(c.children, factor*spare)
 	}
 }
 
-func scaled[T any](s []T, factor float64) []T {
-	return slices.Grow(s, max(0, int(float64(len(s))*(factor-1))))
+func scaled[T byte | int32](s []T, factor float64, allocate func(int) []byte) []T {
+	count := int(float64(len(s)) * factor)
+	if count <= cap(s) {
+		return s
+	}
+	return append(arrow.GetData[T](allocate(count * len(arrow.GetBytes(s[:1]))))[:0], s...)
 }
 
 // extend returns n more bytes of data, for the caller to fill. It doubles the

@@ -4,12 +4,16 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/errs"
 )
 
 const (
 	maxBatchRows  = 64 << 10
 	maxBatchBytes = 32 << 20
+	// A batch in lent memory is smaller.
+	maxLentRows  = 32 << 10
+	maxLentBytes = 8 << 20
 	// MaxRecordSize keeps a batch within Arrow's 32-bit offsets.
 	MaxRecordSize = 1 << 30
 	// maxRowGrowth bounds what nulls and enums add to one row: a byte of Avro may
@@ -31,13 +35,16 @@ type Decoder struct {
 	growth     int64 // of the current row
 	unmeasured int64
 	full       bool
+
+	maxRows, maxBytes int
+	allocate          func(size int) []byte
 }
 
 // NewDecoder returns a decoder of those of the named columns that the schema has,
 // in the order given. Nil means all. It looks at no field after the last of them.
 // Expected is a guess at the number of records, by which buffers are sized.
 func (c *Codec) NewDecoder(names []string, expected int) *Decoder {
-	d := &Decoder{fields: c.fields, projection: c.project(names), expected: expected}
+	d := &Decoder{fields: c.fields, projection: c.project(names), expected: expected, maxRows: maxBatchRows, maxBytes: maxBatchBytes, allocate: (*columns.Arena)(nil).Bytes}
 	d.columns = make([]column, 0, d.projection.schema.NumFields())
 	skipFrom := 0
 	for field, position := range d.projection.positions {
@@ -48,6 +55,14 @@ func (c *Codec) NewDecoder(names []string, expected int) *Decoder {
 		}
 	}
 	return d
+}
+
+// Lend makes batches smaller, and takes their larger buffers from allocate, which
+// need not clear them. A nil one changes nothing.
+func (d *Decoder) Lend(allocate func(size int) []byte) {
+	if allocate != nil {
+		d.allocate, d.maxRows, d.maxBytes = allocate, maxLentRows, maxLentBytes
+	}
 }
 
 // Append decodes one record, which it does not keep.
@@ -80,10 +95,10 @@ func (d *Decoder) Append(record []byte) error {
 
 func (d *Decoder) measure() {
 	size := sizeOf(d.columns)
-	d.unmeasured, d.full = 0, size >= maxBatchBytes
+	d.unmeasured, d.full = 0, size >= d.maxBytes
 	if d.rows == sampleRows {
-		factor := min(float64(min(d.expected, maxBatchRows))/sampleRows, maxBatchBytes/float64(size+1))
-		reserve(d.columns, factor)
+		factor := min(float64(min(d.expected, d.maxRows))/sampleRows, float64(d.maxBytes)/float64(size+1))
+		d.reserve(d.columns, factor)
 	}
 }
 
@@ -91,7 +106,7 @@ func (d *Decoder) measure() {
 func (d *Decoder) Len() int { return d.rows }
 
 // Full reports whether it is time to call Batch: at 64Ki rows or about 32 MiB.
-func (d *Decoder) Full() bool { return d.full || d.rows >= maxBatchRows }
+func (d *Decoder) Full() bool { return d.full || d.rows >= d.maxRows }
 
 // Batch hands over the rows gathered, of which there must be some, and starts anew.
 func (d *Decoder) Batch() arrow.RecordBatch {

@@ -3,6 +3,8 @@ package avrocodec
 import (
 	"encoding/binary"
 	"math/bits"
+
+	"github.com/parkalake/parka/internal/columns"
 )
 
 // bad is the position that the readers here return for bytes that break the format.
@@ -59,20 +61,10 @@ func AppendLong(dst []byte, value int64) []byte {
 
 // putArrowDecimal turns big-endian two's complement into Arrow's 16 bytes.
 func putArrowDecimal(dst, stored []byte) (ok bool) {
-	if len(stored) == 0 {
-		return false
-	}
-	sign := uint64(int8(stored[0]) >> 7)
-	high, low := sign, sign
-	for _, c := range stored {
-		if int64(high)>>55 != int64(sign) {
-			return false
-		}
-		high, low = high<<8|low>>56, low<<8|uint64(c)
-	}
+	low, high, ok := columns.BigEndian128(stored)
 	binary.LittleEndian.PutUint64(dst, low)
 	binary.LittleEndian.PutUint64(dst[8:], high)
-	return true
+	return ok && len(stored) > 0
 }
 
 // appendAvroDecimal is the reverse. Size 0 asks for the fewest bytes, after their length.

@@ -11,6 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/parkalake/parka/filegroup"
+	"github.com/parkalake/parka/formats/parquet"
+	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/internal/errs"
@@ -33,8 +35,10 @@ type decoder interface {
 	Rows() int64
 	// Parts counts the runs of rows that can be read apart from each other.
 	Parts() int
+	// PartRows counts the rows of one.
+	PartRows(part int) int64
 	stats(part int, column string) expr.Stats
-	read(ctx context.Context, part int, want *schema.Schema) batches
+	read(ctx context.Context, part int, want *schema.Schema, options ReadOptions) batches
 }
 
 type encoder interface {
@@ -99,8 +103,30 @@ func (r *Reader) Fail(err error) error { return fmt.Errorf("base file %s: %w", r
 // Read returns the rows of one part with exactly the columns of want, whatever
 // schema the file was written with.
 func (r *Reader) Read(ctx context.Context, part int, want *schema.Schema) iter.Seq2[arrow.RecordBatch, error] {
+	return r.ReadWith(ctx, part, want, ReadOptions{})
+}
+
+// ReadOptions chooses rows of a part, and the memory to read them into.
+type ReadOptions = parquet.ReadOptions
+
+// Lend is Read for batches that are valid only during their iteration.
+func (r *Reader) Lend(ctx context.Context, part int, want *schema.Schema) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
-		for batch, err := range r.read(ctx, part, want) {
+		var arena columns.Arena
+		defer arena.Release()
+		for batch, err := range r.ReadWith(ctx, part, want, ReadOptions{Allocate: arena.Bytes}) {
+			if !yield(batch, err) {
+				return
+			}
+			arena.Release()
+		}
+	}
+}
+
+// ReadWith is Read with options.
+func (r *Reader) ReadWith(ctx context.Context, part int, want *schema.Schema, options ReadOptions) iter.Seq2[arrow.RecordBatch, error] {
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		for batch, err := range r.read(ctx, part, want, options) {
 			if err == nil {
 				batch, err = conform.Stored(batch, want)
 			}

@@ -31,11 +31,13 @@ type parquetDecoder struct{ *parquet.File }
 
 func (d parquetDecoder) Parts() int { return d.RowGroups() }
 
+func (d parquetDecoder) PartRows(part int) int64 { return d.RowGroupRows(part) }
+
 func (d parquetDecoder) stats(part int, column string) expr.Stats {
 	minMax, nulls := d.Bounds(part, column)
 	return expr.Stats{MinMax: minMax, Nulls: nulls, Rows: d.RowGroupRows(part)}
 }
 
-func (d parquetDecoder) read(ctx context.Context, part int, want *schema.Schema) batches {
-	return d.Read(ctx, part, want)
+func (d parquetDecoder) read(ctx context.Context, part int, want *schema.Schema, options ReadOptions) batches {
+	return d.ReadWith(ctx, part, want, options)
 }

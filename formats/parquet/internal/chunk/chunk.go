@@ -9,6 +9,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/errs"
 )
 
@@ -37,7 +38,7 @@ const padding = 64
 
 // shortValue is the bytes moved for any value no longer, since a move of a
 // fixed size beats a call to copy.
-const shortValue = 48
+const shortValue = columns.ShortValue
 
 // resize returns size bytes of unspecified content, with padding behind them.
 func resize(buffer []byte, size int) []byte {

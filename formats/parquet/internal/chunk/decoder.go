@@ -7,6 +7,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/parkalake/parka/formats/parquet/internal/meta"
+	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/errs"
 )
 
@@ -110,7 +111,7 @@ func (d *decoder) plainBytes(out *Values, n int) error {
 			return errShortPage
 		}
 		if size <= shortValue && to+shortValue <= len(data) {
-			*(*[shortValue]byte)(data[to:]) = [shortValue]byte(src[from:])
+			columns.MoveShort((*[shortValue]byte)(data[to:]), (*[shortValue]byte)(src[from:]))
 		} else {
 			data = append(data[:to], src[from:from+size]...)
 			data = data[:cap(data)]

@@ -16,6 +16,8 @@ import (
 const (
 	// readAhead is the least that one read asks of the file, if the chunk has that much.
 	readAhead = 1 << 20
+	// sparseReadAhead takes its place where most pages are passed over.
+	sparseReadAhead = 16 << 10
 	// usualHeader is room for a page header without long statistics.
 	usualHeader = 1 << 10
 	maxHeader   = 16 << 20
@@ -27,6 +29,7 @@ type pages struct {
 	next, end int64 // the part of the chunk that is not yet in buffer
 	codec     format.CompressionCodec
 	maxSize   int64
+	readAhead int
 
 	unread           []byte
 	buffer, expanded []byte
@@ -51,7 +54,7 @@ func (p *pages) load(size int) error {
 	if kept >= size || p.next == p.end {
 		return nil
 	}
-	added := min(int64(max(size+usualHeader, readAhead)-kept), p.end-p.next)
+	added := min(int64(max(size+usualHeader, p.readAhead)-kept), p.end-p.next)
 	p.buffer = resize(p.buffer, kept+int(added))
 	copy(p.buffer, p.unread)
 	p.unread = p.buffer
@@ -75,25 +78,38 @@ func (p *pages) readHeader() (header meta.PageHeader, err error) {
 	}
 }
 
-// read returns the next page as it is stored.
-func (p *pages) read() (meta.PageHeader, []byte, error) {
-	header, err := p.readHeader()
-	if err != nil {
-		return header, nil, err
-	}
+// sizeOf returns the stored size of the page whose header was just read.
+func (p *pages) sizeOf(header *meta.PageHeader) (int, error) {
 	size := int(header.CompressedSize)
 	if size < 0 || int64(size-len(p.unread)) > p.end-p.next {
-		return header, nil, corrupt("a page of %d bytes overruns its column", size)
+		return 0, corrupt("a page of %d bytes overruns its column", size)
 	}
-	if err := p.load(size); err != nil {
-		return header, nil, err
+	return size, nil
+}
+
+// pass goes past that page without reading it.
+func (p *pages) pass(header *meta.PageHeader) error {
+	size, err := p.sizeOf(header)
+	held := min(size, len(p.unread))
+	p.unread, p.next = p.unread[held:], p.next+int64(size-held)
+	return err
+}
+
+// read returns that page as it is stored.
+func (p *pages) read(header *meta.PageHeader) ([]byte, error) {
+	size, err := p.sizeOf(header)
+	if err == nil {
+		err = p.load(size)
+	}
+	if err != nil {
+		return nil, err
 	}
 	stored := p.unread[:size]
 	p.unread = p.unread[size:]
 	if header.CRC.Valid && uint32(header.CRC.V) != crc32.ChecksumIEEE(stored) {
-		return header, nil, corrupt("a page fails its checksum")
+		return nil, corrupt("a page fails its checksum")
 	}
-	return header, stored, nil
+	return stored, nil
 }
 
 // expand decompresses stored bytes to the given size.

@@ -2,15 +2,16 @@ package chunk
 
 import (
 	"bytes"
-	"encoding/binary"
+	"cmp"
 	"io"
 	"math"
 	"sync"
 
-	"github.com/parquet-go/parquet-go/format"
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/parkalake/parka/formats/parquet/internal/codec"
 	"github.com/parkalake/parka/formats/parquet/internal/meta"
+	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/errs"
 )
 
@@ -35,32 +36,44 @@ type Reader struct {
 	// peeked holds repetition levels that were decoded to find where a row ends.
 	peeked, peekBuffer []uint8
 
-	inChunk int64 // entries in pages that are not yet open
-	inPage  int
+	inChunk  int64 // entries in pages that are not yet open
+	inPage   int
+	skipping int64 // rows that Skip has yet to pass
+	memory   Allocator
 
 	entriesPerRow, bytesPerEntry float64
 
 	buffered Rows
 	rows     int // rows begun in buffered
+	reserved int // entries for which it has room
 }
 
 // Readers are pooled for the sake of their page buffers.
 var readers = sync.Pool{New: func() any { return new(Reader) }}
 
+// Options adjusts a Reader.
+type Options struct {
+	// Memory gives the buffers of the rows that are taken.
+	Memory Allocator
+	// Sparse means that most rows will be skipped, and First how many at the start.
+	Sparse bool
+	First  int64
+}
+
 // NewReader starts on a chunk of one or more rows, in a file of the given size.
-func NewReader(file io.ReaderAt, size int64, column Column, chunk *meta.Pages, rows int64) (*Reader, error) {
-	start := chunk.DataOffset
-	if chunk.DictionaryOffset > 0 && (chunk.DictionaryOffset < start || start == 0) {
-		start = chunk.DictionaryOffset
-	}
-	if start < 0 || chunk.CompressedSize < 0 || chunk.CompressedSize > size-start {
-		return nil, corrupt("its %d bytes at %d are outside the file", chunk.CompressedSize, start)
+func NewReader(file io.ReaderAt, size int64, column Column, chunk *meta.Pages, rows int64, options Options) (*Reader, error) {
+	start, err := Start(chunk, size)
+	if err != nil {
+		return nil, err
 	}
 	r := readers.Get().(*Reader)
 	r.column, r.inChunk, r.inPage, r.rows, r.peeked = column, chunk.Entries, 0, 0, nil
 	r.pages = pages{
 		file: file, next: start, end: start + chunk.CompressedSize, codec: chunk.Codec,
-		maxSize: max(chunk.Size, readAhead), buffer: r.pages.buffer, expanded: r.pages.expanded,
+		maxSize: max(chunk.Size, readAhead), readAhead: readAhead, buffer: r.pages.buffer, expanded: r.pages.expanded,
+	}
+	if r.memory, r.skipping = options.Memory, options.First; options.Sparse {
+		r.pages.readAhead = sparseReadAhead
 	}
 	r.values.reset(column)
 	if err := r.openPage(); err != nil {
@@ -71,12 +84,24 @@ func NewReader(file io.ReaderAt, size int64, column Column, chunk *meta.Pages, r
 		stored := min(float64(chunk.Size), float64(chunk.CompressedSize)*float64(codec.MaxExpansion(chunk.Codec)))
 		r.bytesPerEntry = max(stored/float64(chunk.Entries), r.values.meanSize()+4)
 	}
-	return r, nil
+	return r, r.Skip(0)
+}
+
+// Start returns where a chunk begins in a file of the given size.
+func Start(chunk *meta.Pages, size int64) (int64, error) {
+	start := chunk.DataOffset
+	if chunk.DictionaryOffset > 0 && (chunk.DictionaryOffset < start || start == 0) {
+		start = chunk.DictionaryOffset
+	}
+	if start < 0 || chunk.CompressedSize < 0 || chunk.CompressedSize > size-start {
+		return 0, corrupt("its %d bytes at %d are outside the file", chunk.CompressedSize, start)
+	}
+	return start, nil
 }
 
 // Close gives the Reader up. Rows that were taken stay valid.
 func (r *Reader) Close() {
-	r.pages.file, r.buffered = nil, Rows{}
+	r.pages.file, r.memory, r.buffered = nil, nil, Rows{}
 	readers.Put(r)
 }
 
@@ -91,6 +116,9 @@ func (r *Reader) Done() bool { return r.inChunk == 0 && r.inPage == 0 && r.rows 
 func (r *Reader) Fill(want, budget int) (int, error) {
 	r.reserve(want)
 	for r.inPage > 0 || r.inChunk > 0 {
+		if r.column.MaxRep == 0 && r.rows >= want {
+			break // and leave the next page shut, since it may be skipped
+		}
 		if err := r.openPage(); err != nil {
 			return 0, err
 		}
@@ -119,19 +147,52 @@ func (r *Reader) Fill(want, budget int) (int, error) {
 	return want, nil
 }
 
+// Skip passes over rows. In a column that does not repeat, pages that hold no
+// others are not read.
+func (r *Reader) Skip(rows int64) error {
+	var scratch columns.Arena
+	defer func(memory Allocator) { r.memory = memory }(r.memory)
+	r.memory, r.skipping = scratch.Bytes, r.skipping+rows
+	for r.skipping > 0 {
+		if r.rows == 0 && r.column.MaxRep == 0 {
+			if int64(r.inPage) <= r.skipping {
+				r.skipping, r.inPage = r.skipping-int64(r.inPage), 0
+			}
+			if r.skipping == 0 {
+				break
+			}
+			if err := r.openPage(); err != nil || r.skipping == 0 {
+				return err
+			}
+		}
+		// While rows are decoded, no page may be passed over.
+		left := r.skipping
+		r.skipping = 0
+		n, err := r.Fill(int(min(left, step, int64(cmp.Or(r.rows, step)))), readAhead)
+		if err != nil {
+			return err
+		}
+		r.Take(n)
+		scratch.Release()
+		r.skipping = left - int64(n)
+	}
+	return nil
+}
+
 // reserve allocates the buffers of a batch, with room for its nulls to be spread in place.
 func (r *Reader) reserve(rows int) {
 	b := &r.buffered
-	if b.Entries > 0 {
+	if b.Memory = r.memory; b.Entries > 0 {
 		return
 	}
 	entries := math.Ceil(float64(rows) * r.entriesPerRow)
 	size := entries * r.bytesPerEntry
+	r.reserved = int(min(entries, maxReserved/4))
 	if r.column.Width == 0 {
-		b.Offsets = make([]int32, 1, int(min(entries, maxReserved/4))+1)
+		b.Offsets = append(arrow.GetData[int32](r.memory.Bytes(4*r.reserved + 4))[:0], 0)
 		size = (size-4*entries)*1.02 + 2*padding
 	}
-	b.Data = make([]byte, 0, int(min(size, maxReserved)))
+	b.Data = r.memory.Bytes(int(min(size, maxReserved)))[:0]
 }
 
 // beginRows returns how many of the next n entries begin no more than the given rows.
@@ -171,6 +232,9 @@ func entriesOf(rep []uint8, limit int) (entries, rows int) {
 func (r *Reader) decode(n int) (err error) {
 	b, highest, values := &r.buffered, r.column.MaxDef, n
 	if highest > 0 && (len(b.Def) > 0 || !r.def.skip(n, highest)) {
+		if b.Def == nil {
+			b.Def = r.memory.Bytes(r.reserved)[:0]
+		}
 		b.Def = appendRun(b.Def, highest, b.Entries-len(b.Def))
 		if b.Def, err = r.def.appendBytes(b.Def, n, highest); err != nil {
 			return err
@@ -207,91 +271,4 @@ func (r *Reader) Take(rows int) Rows {
 	}
 	r.buffered = rest
 	return head
-}
-
-// openPage moves on to a data page that has entries left.
-func (r *Reader) openPage() error {
-	for r.inPage == 0 {
-		header, stored, err := r.pages.read()
-		if err != nil {
-			return err
-		}
-		switch {
-		case header.Type == format.DictionaryPage && header.Dictionary.Valid:
-			if stored, err = r.pages.expand(stored, int(header.Size)); err == nil {
-				err = r.values.setDictionary(header.Dictionary.V, stored)
-			}
-		case header.Type == format.DataPage && header.Data.Valid:
-			err = r.openV1(header.Data.V, stored, int(header.Size))
-		case header.Type == format.DataPageV2 && header.DataV2.Valid:
-			err = r.openV2(header.DataV2.V, stored, int(header.Size))
-		case header.Type != format.IndexPage:
-			err = corrupt("a page of type %d lacks its header", header.Type)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r *Reader) openV1(header meta.DataPage, stored []byte, size int) error {
-	page, err := r.pages.expand(stored, size)
-	if err != nil {
-		return err
-	}
-	rep, page, err := cutLevels(page, r.column.MaxRep, header.RepEncoding)
-	if err != nil {
-		return err
-	}
-	def, page, err := cutLevels(page, r.column.MaxDef, header.DefEncoding)
-	if err != nil {
-		return err
-	}
-	return r.open(header.Entries, header.Encoding, rep, def, page)
-}
-
-func cutLevels(page []byte, highest uint8, encoding format.Encoding) (levels, rest []byte, err error) {
-	switch {
-	case highest == 0:
-		return nil, page, nil
-	case encoding == format.BitPacked:
-		return nil, nil, errs.New(errs.ErrUnsupported, "BIT_PACKED levels are not supported; rewrite the file with a current tool")
-	case encoding != format.RLE:
-		return nil, nil, corrupt("levels have encoding %d", encoding)
-	}
-	return cutSized(page)
-}
-
-// cutSized splits off the bytes that follow a four-byte length.
-func cutSized(page []byte) (part, rest []byte, err error) {
-	if len(page) < 4 || int64(binary.LittleEndian.Uint32(page)) > int64(len(page)-4) {
-		return nil, nil, errShortPage
-	}
-	end := 4 + int(binary.LittleEndian.Uint32(page))
-	return page[4:end], page[end:], nil
-}
-
-func (r *Reader) openV2(header meta.DataPageV2, stored []byte, size int) (err error) {
-	levels := int(header.RepSize) + int(header.DefSize)
-	if header.RepSize < 0 || header.DefSize < 0 || levels > len(stored) {
-		return errShortPage
-	}
-	page := stored[levels:]
-	if !header.Compressed.Valid || header.Compressed.V {
-		if page, err = r.pages.expand(page, size-levels); err != nil {
-			return err
-		}
-	}
-	return r.open(header.Entries, header.Encoding, stored[:header.RepSize], stored[header.RepSize:levels], page)
-}
-
-func (r *Reader) open(entries int32, encoding format.Encoding, rep, def, values []byte) error {
-	if entries < 0 || int64(entries) > r.inChunk {
-		return corrupt("a page claims %d values, and its column has %d left", entries, r.inChunk)
-	}
-	r.inPage, r.inChunk = int(entries), r.inChunk-int64(entries)
-	r.rep.reset(rep, levelWidth(r.column.MaxRep))
-	r.def.reset(def, levelWidth(r.column.MaxDef))
-	return r.values.open(encoding, values, r.inPage)
 }

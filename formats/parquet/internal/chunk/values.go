@@ -2,8 +2,11 @@ package chunk
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/parkalake/parka/internal/columns"
 )
 
 // Values holds values without nulls, end to end.
@@ -12,6 +15,19 @@ type Values struct {
 	Data  []byte
 	// Offsets has Count+1 places in Data when the values are byte arrays.
 	Offsets []int32
+	// Memory is where values that were read have their buffers.
+	Memory Allocator
+}
+
+// Allocator returns bytes of unspecified content. A nil one takes them from the Go heap.
+type Allocator func(size int) []byte
+
+// Bytes calls the allocator.
+func (a Allocator) Bytes(size int) []byte {
+	if a == nil {
+		return make([]byte, size)
+	}
+	return a(size)
 }
 
 // At returns one value of a column of the given width.
@@ -22,10 +38,11 @@ func (v *Values) At(i, width int) []byte {
 	return v.Data[i*width : (i+1)*width]
 }
 
-func cut[T any](s []T, n int) (head, rest []T) { return s[:n:n], s[n:] }
+// cut copies the rest, which outlives memory that was lent for the head.
+func cut[T any](s []T, n int) (head, rest []T) { return s[:n], slices.Clone(s[n:]) }
 
 func (v *Values) split(n, width int) (head, rest Values) {
-	head.Count, rest.Count = n, v.Count-n
+	head.Count, head.Memory, rest.Count = n, v.Memory, v.Count-n
 	size := n * width
 	if width == 0 {
 		head.Offsets, size = v.Offsets[:n+1], int(v.Offsets[n])
@@ -88,7 +105,7 @@ func (v *Values) appendPickedBytes(source *Values, picks []int32) {
 		from := int(bounds[id])
 		size := int(bounds[id+1]) - from
 		if size <= shortValue && to+shortValue <= len(data) && from+shortValue <= len(src) {
-			*(*[shortValue]byte)(data[to:]) = [shortValue]byte(src[from:])
+			columns.MoveShort((*[shortValue]byte)(data[to:]), (*[shortValue]byte)(src[from:]))
 		} else {
 			data = append(data[:to], src[from:from+size]...)
 			data = data[:cap(data)]
@@ -140,7 +157,7 @@ func (v *Values) appendPlain(dst []byte, width int) []byte {
 		size := int(end) - from
 		binary.LittleEndian.PutUint32(out[to:], uint32(size))
 		if to += 4; size <= shortValue && from+shortValue <= len(src) {
-			*(*[shortValue]byte)(out[to:]) = [shortValue]byte(src[from:])
+			columns.MoveShort((*[shortValue]byte)(out[to:]), (*[shortValue]byte)(src[from:]))
 		} else {
 			copy(out[to:], src[from:end])
 		}
