@@ -14,7 +14,7 @@ import (
 // or written before Commit. A Tx is for one goroutine.
 type Tx struct {
 	table *Table
-	input write.Input
+	input *write.Input
 	how   manner
 	done  bool
 }
@@ -29,7 +29,7 @@ func (t *Table) Begin(ctx context.Context) (*Tx, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return &Tx{table: t}, nil
+	return &Tx{table: t, input: t.newInput()}, nil
 }
 
 // Upsert adds rows, as [Table.Upsert] takes them.
@@ -95,7 +95,7 @@ func (tx *Tx) commit(ctx context.Context, how manner) (Commit, error) {
 			return Commit{}, errs.New(ErrInvalid, "checkpoint %q at %q is not UTF-8 text; encode binary positions, in base64 for one", c.Name, c.To)
 		}
 	}
-	return tx.table.commit(ctx, &tx.input, how)
+	return tx.table.commit(ctx, tx.input, how)
 }
 
 // Discard ends the transaction without a commit. After Commit it does nothing.

@@ -17,7 +17,7 @@ import (
 	"github.com/parkalake/parka/table/internal/write"
 )
 
-// Batches is a stream of rows, which an error ends. A write retains each batch
+// Batches is a stream of rows, which an error ends. A write may retain each batch
 // until it returns, and takes any Arrow types that convert without loss. A read
 // gives the types of package schema; retain a batch to keep it past its iteration.
 type Batches = iter.Seq2[arrow.RecordBatch, error]
@@ -93,12 +93,14 @@ func (t *Table) DeleteWhere(ctx context.Context, where string, args ...any) (Com
 	}
 	defer leave()
 	query := scan.Query{Columns: []string{schema.RecordKey, schema.PartitionPath}, Where: where, Args: args}
-	return t.run(ctx, write.Request{Source: func(ctx context.Context, current *snapshot.Snapshot) (*write.Changes, error) {
+	input := t.newInput()
+	defer input.Release()
+	return t.run(ctx, write.Request{Source: func(ctx context.Context, current *snapshot.Snapshot) (*write.Prepared, error) {
 		plan, err := scan.New(ctx, current, query, t.env.Threads)
 		if err != nil {
 			return nil, err
 		}
-		return write.Erasing(ctx, current.Table, plan.Batches(ctx))
+		return input.Erasing(ctx, current.Table, plan.Batches(ctx), t.env.Threads)
 	}})
 }
 
@@ -115,13 +117,15 @@ func (t *Table) writeOne(ctx context.Context, op write.Op, rows Batches, how man
 		return Commit{}, err
 	}
 	defer leave()
-	var input write.Input
+	input := t.newInput()
 	defer input.Release()
 	if err := input.Add(ctx, op, rows); err != nil {
 		return Commit{}, err
 	}
-	return t.commit(ctx, &input, how)
+	return t.commit(ctx, input, how)
 }
+
+func (t *Table) newInput() *write.Input { return &write.Input{Memory: t.env.Memory} }
 
 func (t *Table) commit(ctx context.Context, input *write.Input, how manner) (Commit, error) {
 	current, err := t.env.Snapshot(ctx)
@@ -135,14 +139,15 @@ func (t *Table) commit(ctx context.Context, input *write.Input, how manner) (Com
 	if input.Empty() && len(how.checkpoints) == 0 && (mayCreate || how.replace != write.ReplaceAll) {
 		return Commit{}, nil
 	}
-	var prepared *write.Changes
+	var prepared *write.Prepared
 	switch {
 	case mayCreate && how.dryRun:
 		_, prepared, err = t.draftFor(ctx, input)
 		if err != nil {
 			return Commit{}, err
 		}
-		return commitOf(write.Result{Counts: prepared.Alone()}), nil
+		counts, err := prepared.Alone(ctx, t.env.Threads)
+		return commitOf(write.Result{Counts: counts}), err
 	case mayCreate:
 		prepared, err = t.createFor(ctx, input)
 	default:
@@ -162,12 +167,12 @@ func (t *Table) commit(ctx context.Context, input *write.Input, how manner) (Com
 
 // draftFor checks the input against the table that it would create. Where the
 // caller has given that a schema, the rows must fit it.
-func (t *Table) draftFor(ctx context.Context, input *write.Input) (*sliceio.Table, *write.Changes, error) {
+func (t *Table) draftFor(ctx context.Context, input *write.Input) (*sliceio.Table, *write.Prepared, error) {
 	draft, err := t.wanted.Draft(t.env.Store, input.Schema)
 	if err != nil {
 		return nil, nil, input.InFirstFile(err)
 	}
-	input.Evolution = write.Evolution{Refuse: t.noEvolve || t.wanted.Schema != nil || t.wanted.Default != nil}
+	draft.Memory, input.Evolution = t.env.Memory, write.Evolution{Refuse: t.noEvolve || t.wanted.Schema != nil || t.wanted.Default != nil}
 	prepared, err := input.Prepare(ctx, draft, t.env.Threads)
 	if err == nil {
 		err = prepared.CheckAlone(ctx, t.env.Threads)
@@ -177,7 +182,7 @@ func (t *Table) draftFor(ctx context.Context, input *write.Input) (*sliceio.Tabl
 
 // createFor makes the table once the input has passed its checks. If another
 // process was quicker it returns no changes, since that table may differ.
-func (t *Table) createFor(ctx context.Context, input *write.Input) (*write.Changes, error) {
+func (t *Table) createFor(ctx context.Context, input *write.Input) (*write.Prepared, error) {
 	draft, prepared, err := t.draftFor(ctx, input)
 	if err != nil {
 		return nil, err

@@ -75,7 +75,7 @@ func Batch(values ...arrow.Array) arrow.RecordBatch {
 	return array.NewRecordBatch(arrow.NewSchema(fields, nil), values, int64(values[0].Len()))
 }
 
-// Bytes returns about how many bytes a batch's values take.
+// Bytes returns about how many bytes the values of a batch, of any Arrow types, take.
 func Bytes(batch arrow.RecordBatch) int64 {
 	var size int64
 	for _, column := range batch.Columns() {
@@ -96,12 +96,14 @@ func valueBytes(data arrow.ArrayData, start, count int) int64 {
 	case *arrow.FixedSizeListType:
 		start, count = start*int(t.Len()), count*int(t.Len())
 	case *arrow.StructType:
-	default:
+	case *arrow.StringType, *arrow.BinaryType, *arrow.ListType, *arrow.MapType:
 		offsets := arrow.GetData[int32](bufferBytes(data, 1))
 		size, start, count = 4*int64(count), int(offsets[start]), int(offsets[start+count]-offsets[start])
 		if len(data.Children()) == 0 {
 			return size + int64(count)
 		}
+	default:
+		return int64(data.SizeInBytes())
 	}
 	for _, child := range data.Children() {
 		size += valueBytes(child, start, count)
@@ -142,4 +144,17 @@ func borrowData(data arrow.ArrayData) *array.Data {
 func Empty(s *arrow.Schema) arrow.RecordBatch {
 	builder := array.NewRecordBuilder(memory.DefaultAllocator, s)
 	return builder.NewRecordBatch()
+}
+
+// Longs returns a column over the memory of values.
+func Longs(values []int64) *array.Int64 {
+	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(values))}
+	return array.NewInt64Data(array.NewData(arrow.PrimitiveTypes.Int64, len(values), buffers, nil, 0, 0))
+}
+
+// Flags returns a column of the given values.
+func Flags(values []bool) *array.Boolean {
+	builder := array.NewBooleanBuilder(memory.DefaultAllocator)
+	builder.AppendValues(values, nil)
+	return builder.NewBooleanArray()
 }

@@ -34,6 +34,21 @@ func (s *Selection) AddRun(source, start, count int) {
 	s.Spans = append(s.Spans, Span{int32(source), int32(start), int32(count)})
 }
 
+// Cut returns the first rows of the selection, and the rest. They may share its memory.
+func (s *Selection) Cut(rows int) (head, tail Selection) {
+	count, over := 0, -rows
+	for ; over < 0; count++ {
+		over += int(s.Spans[count].Len)
+	}
+	head, tail = Selection{s.Spans[:count:count], rows}, Selection{s.Spans[count:], s.Rows - rows}
+	if over > 0 {
+		head.Spans, tail.Spans = slices.Clone(head.Spans), slices.Clone(s.Spans[count-1:])
+		head.Spans[count-1].Len -= int32(over)
+		tail.Spans[0].Start, tail.Spans[0].Len = tail.Spans[0].Start+head.Spans[count-1].Len, int32(over)
+	}
+	return head, tail
+}
+
 // Split cuts the selection into pieces of the given number of rows, and a last one
 // of the rest. The pieces may share its memory.
 func (s *Selection) Split(rows int) []Selection {

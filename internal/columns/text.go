@@ -2,6 +2,7 @@ package columns
 
 import (
 	"bytes"
+	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -42,6 +43,22 @@ func Repeat(value string, rows int) *array.String {
 func Strings(values []string) *array.String {
 	b := NewTextBuilder(len(values), 0)
 	for _, value := range values {
+		b.Bytes = append(b.Bytes, value...)
+		b.End()
+	}
+	return b.Array()
+}
+
+// Numbered returns a column of count values: the prefix, and a number that rises from first.
+func Numbered(prefix string, first, count int) *array.String {
+	b := NewTextBuilder(count, len(prefix)+len(strconv.Itoa(first+count)))
+	var value []byte
+	for n := first; n < first+count; n++ {
+		if last := len(value) - 1; n > first && value[last] != '9' {
+			value[last]++
+		} else {
+			value = strconv.AppendInt(append(value[:0], prefix...), int64(n), 10)
+		}
 		b.Bytes = append(b.Bytes, value...)
 		b.End()
 	}

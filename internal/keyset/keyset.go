@@ -49,6 +49,11 @@ func (s *Set) Len() int { return len(s.keys) }
 // Hash returns the hash that AddHashed takes, so that it can be computed in parallel.
 func Hash(key string) uint32 { return uint32(xxh3.HashString(key)) }
 
+// ShareOf spreads keys evenly over a number of shares, by other bits than those of Hash.
+func ShareOf(key string, shares int) int {
+	return int(xxh3.HashString(key) >> 32 * uint64(shares) >> 32)
+}
+
 // Add returns the key's number, and whether the key is new.
 func (s *Set) Add(key string) (id int, added bool) { return s.AddHashed(key, Hash(key)) }
 

@@ -7,10 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow/array"
-
 	"github.com/parkalake/parka/filegroup"
-	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/keygen"
@@ -51,7 +48,7 @@ func fixedIDs(ctx context.Context, table *snapshot.Snapshot, all []filegroup.Sli
 
 // intoBuckets gives a partition's new rows to the groups of their buckets, and
 // returns the groups that it had to open.
-func (p placer) intoBuckets(bucketer *keygen.Bucketer, partition string, existing []*job, rows columns.Selection) (opened []*job, err error) {
+func (p placer) intoBuckets(partition string, existing []*job, shares map[int]*rowList) (opened []*job, err error) {
 	groups := map[int]*job{}
 	for _, j := range existing {
 		bucket, _ := keygen.BucketOf(j.slice.FileID)
@@ -61,7 +58,6 @@ func (p placer) intoBuckets(bucketer *keygen.Bucketer, partition string, existin
 		}
 		groups[bucket] = j
 	}
-	shares := p.byBucket(bucketer, rows)
 	for _, bucket := range slices.Sorted(maps.Keys(shares)) {
 		j := groups[bucket]
 		if j == nil {
@@ -73,23 +69,6 @@ func (p placer) intoBuckets(bucketer *keygen.Bucketer, partition string, existin
 		j.inserted, j.rewrite = *shares[bucket], j.rewrite || p.table.Type == config.CopyOnWrite
 	}
 	return opened, nil
-}
-
-func (p placer) byBucket(bucketer *keygen.Bucketer, rows columns.Selection) map[int]*columns.Selection {
-	shares := map[int]*columns.Selection{}
-	for _, span := range rows.Spans {
-		keys := p.changes.sources[span.Source].Column(0).(*array.String)
-		for row := int(span.Start); row < int(span.Start+span.Len); row++ {
-			bucket, _ := bucketer.Of(keys.Value(row))
-			share := shares[bucket]
-			if share == nil {
-				share = new(columns.Selection)
-				shares[bucket] = share
-			}
-			share.Add(int(span.Source), row)
-		}
-	}
-	return shares
 }
 
 func (p placer) openBucket(partition string, bucket int) (*job, error) {

@@ -43,6 +43,8 @@ type capture struct {
 	shape *schema.Schema
 	image *arrow.StructType
 	log   *logfile.Writer
+	// rows holds the job's updates and inserts.
+	rows []arrow.RecordBatch
 }
 
 func captureSchema(t *sliceio.Table) *schema.Schema {
@@ -69,20 +71,22 @@ func (w *fileWriter) writeCapture(ctx context.Context, j *job) error {
 	return err
 }
 
-func (c capture) run(ctx context.Context, j *job) error {
+func (c capture) run(ctx context.Context, j *job) (err error) {
+	if c.rows, err = loadAll(j.updated, j.inserted); err != nil {
+		return err
+	}
+	deletes, err := loadAll(j.erased, j.deleted)
+	if err != nil {
+		return err
+	}
 	// The keys that get a row come first, so that a key's number is its place among rows.
-	keys, rows := keyset.New(j.updated.Rows+j.inserted.Rows), []columns.Span(nil)
-	for _, span := range slices.Concat(j.updated.Spans, j.inserted.Spans) {
-		for row := span.Start; row < span.Start+span.Len; row++ {
-			keys.Add(c.changes.sources[span.Source].Column(0).(*array.String).Value(int(row)))
-			rows = append(rows, columns.Span{Source: span.Source, Start: row, Len: 1})
+	keys, rows := keyset.New(j.updated.count+j.inserted.count), []columns.Span(nil)
+	for source, batch := range slices.Concat(c.rows, deletes) {
+		for row := range int(batch.NumRows()) {
+			if keys.Add(batch.Column(0).(*array.String).Value(row)); source < len(c.rows) {
+				rows = append(rows, columns.Span{Source: int32(source), Start: int32(row), Len: 1})
+			}
 		}
-	}
-	for _, key := range j.erased {
-		keys.Add(key)
-	}
-	for _, r := range j.deleted {
-		keys.Add(c.changes.keys.Keys()[r.key])
 	}
 	hadRow := make([]bool, len(rows))
 	query := sliceio.Query{Columns: append([]string{schema.RecordKey}, c.table.Schema.Names()...), Keys: keys}
@@ -100,7 +104,7 @@ func (c capture) run(ctx context.Context, j *job) error {
 			added.Add(int(row.Source), int(row.Start))
 		}
 	}
-	for _, part := range added.Split(c.batchRows) {
+	for _, part := range added.Split(sliceio.BatchRows(c.rows)) {
 		if err := c.writeBlock("i", nil, columns.Selection{}, part); err != nil {
 			return err
 		}
@@ -138,7 +142,7 @@ func (c capture) writeBlock(op string, old arrow.RecordBatch, before, after colu
 		name    string
 		sources []arrow.RecordBatch
 		rows    columns.Selection
-	}{{"before", []arrow.RecordBatch{old}, before}, {"after", c.changes.sources, after}} {
+	}{{"before", []arrow.RecordBatch{old}, before}, {"after", c.rows, after}} {
 		if side.rows.Rows == 0 {
 			values[side.name] = array.MakeArrayOfNull(memory.DefaultAllocator, c.image, count)
 			continue

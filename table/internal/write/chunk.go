@@ -20,6 +20,8 @@ import (
 // chunk is a piece that has passed its checks, with what routing needs of each row.
 type chunk struct {
 	piece
+	// conformed has the piece's rows in the table's types.
+	conformed arrow.RecordBatch
 	// columns are the table's, and stored holds the record key before them. Both are nil for deletes.
 	columns, stored arrow.RecordBatch
 	// source is the position of stored among the chunks that have one.
@@ -47,6 +49,9 @@ func (c *chunk) version(row int32) merge.Version {
 }
 
 func newChunk(t *sliceio.Table, p piece) (*chunk, error) {
+	if p.op == erase {
+		return erasingChunk(p), nil
+	}
 	if err := checkColumns(t, p); err != nil {
 		return nil, err
 	}
@@ -61,7 +66,7 @@ func newChunk(t *sliceio.Table, p piece) (*chunk, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &chunk{piece: p, keyValues: columns.AllNamed(rows, t.Config.Key), ordering: t.OrderingOf(rows)}
+	c := &chunk{piece: p, conformed: rows, keyValues: columns.AllNamed(rows, t.Config.Key), ordering: t.OrderingOf(rows)}
 	if c.keys, err = keygen.Keys(t.Config, c.keyValues); err != nil {
 		return nil, err
 	}
@@ -195,11 +200,10 @@ func (c *chunk) checkOrdering(t *sliceio.Table) error {
 	return nil
 }
 
-// erasingChunk erases stored rows, given as their record key and partition path.
-func erasingChunk(stored arrow.RecordBatch) *chunk {
-	c := &chunk{piece: piece{op: Delete}, keys: stored.Column(0).(*array.String), rank: merge.Unranked, kind: deleteKinds(nil)}
+func erasingChunk(p piece) *chunk {
+	c := &chunk{piece: p, conformed: p.rows, keys: p.rows.Column(0).(*array.String), rank: merge.Unranked, kind: deleteKinds(nil)}
 	c.hashes, c.partitionOf = hashesOf(c.keys), make([]int32, c.keys.Len())
-	paths, known := stored.Column(1).(*array.String), keyset.New(1)
+	paths, known := p.rows.Column(1).(*array.String), keyset.New(1)
 	for row := range c.partitionOf {
 		id, _ := known.Add(paths.Value(row))
 		c.partitionOf[row] = int32(id)

@@ -130,7 +130,13 @@ func (in *Input) evolve(t *sliceio.Table) (*schema.Schema, error) {
 	e := evolver{Evolution: in.Evolution, table: t.Config, columns: &schema.Schema{Name: asked.Name, Fields: slices.Clone(asked.Fields)}}
 	for _, p := range in.pieces {
 		for i := 0; p.hasRows() && i < int(p.rows.NumCols()); i++ {
-			if err := e.take(p.rows.Schema().Field(i), p.rows.Column(i)); err != nil {
+			values := func() (_ arrow.Array, err error) {
+				if p, err = p.loaded(); err != nil {
+					return nil, err
+				}
+				return p.rows.Column(i), nil
+			}
+			if err := e.take(p.rows.Schema().Field(i), values); err != nil {
 				return nil, p.place(err)
 			}
 		}
@@ -165,7 +171,8 @@ type evolver struct {
 	columns *schema.Schema
 }
 
-func (e *evolver) take(field arrow.Field, values arrow.Array) error {
+// take asks for the values only where they decide, since they may be spilled.
+func (e *evolver) take(field arrow.Field, values func() (arrow.Array, error)) error {
 	at := e.columns.Index(field.Name)
 	if schema.IsMeta(field.Name) || field.Type.ID() == arrow.NULL || at >= 0 && arrow.TypeEqual(field.Type, e.columns.Fields[at].Type.Arrow()) {
 		return nil
@@ -188,7 +195,7 @@ func (e *evolver) take(field arrow.Field, values arrow.Array) error {
 
 // grow follows a wider type of the same sort at once. An integer becomes a double,
 // and a column with a role changes, only for a value that it cannot hold.
-func (e *evolver) grow(column *schema.Field, given schema.Type, values arrow.Array) error {
+func (e *evolver) grow(column *schema.Field, given schema.Type, values func() (arrow.Array, error)) error {
 	undecided := false
 	column.Type = conform.Merge(column.Name, column.Type, given, func(path string, have, given schema.Type) schema.Type {
 		wider := conform.Promoted(have, given)
@@ -200,7 +207,10 @@ func (e *evolver) grow(column *schema.Field, given schema.Type, values arrow.Arr
 		return have
 	})
 	for undecided {
-		_, err := conform.Input(columns.Batch(values), &schema.Schema{Fields: []schema.Field{{Type: column.Type, Nullable: true}}})
+		loaded, err := values()
+		if err == nil {
+			_, err = conform.Input(columns.Batch(loaded), &schema.Schema{Fields: []schema.Field{{Type: column.Type, Nullable: true}}})
+		}
 		bad, misfit := errors.AsType[*errs.InputError](err)
 		if !misfit {
 			return err

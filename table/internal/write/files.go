@@ -13,6 +13,7 @@ import (
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/parallel"
+	"github.com/parkalake/parka/internal/progress"
 	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/table/internal/commit"
 	"github.com/parkalake/parka/timeline"
@@ -21,53 +22,64 @@ import (
 // fileWriter writes the files of one attempt.
 type fileWriter struct {
 	tx *commit.Tx
-	// table has the schema that the commit leaves.
-	table   *sliceio.Table
-	changes *Changes
-	// threads is the share of one job.
+	// table has the schema that the commit leaves, and threads and its budget are the shares of one job.
+	table       *sliceio.Table
 	threads     int
-	batchRows   int
 	rowSchema   *arrow.Schema
 	commitTimes arrow.Array
+	meter       *progress.Meter
 	// computing admits as many jobs as there are threads. A job leaves it before
 	// it waits for the disk, so that the next one has the core meanwhile.
 	computing chan struct{}
 }
 
-// waitingPerThread is how many jobs may wait for the disk beside each that computes.
-const waitingPerThread = 4
+const (
+	// waitingPerThread is how many jobs may wait for the disk beside each that computes.
+	waitingPerThread = 4
+	// jobMemory is about what a job needs for a row group and the batches on their way there.
+	jobMemory = 64 << 20
+)
 
 func writeFiles(ctx context.Context, tx *commit.Tx, p *plan) ([]timeline.WriteStat, error) {
-	changes, jobs, threads := p.changes, p.jobs, p.threads
+	jobs, table := p.jobs, *p.table
 	slices.SortStableFunc(jobs, func(a, b *job) int { return cmp.Compare(b.weight(), a.weight()) })
-	w := fileWriter{
-		tx: tx, table: p.table, changes: changes, threads: parallel.Share(threads, len(jobs)), rowSchema: p.table.RowColumns().Arrow(),
-		computing: make(chan struct{}, parallel.Threads(threads)), batchRows: 1,
-	}
+	threads := int(max(1, min(int64(parallel.Threads(p.threads)), table.Memory.Limit()/jobMemory)))
+	table.Memory = table.Memory.Share(min(threads, len(jobs)))
 	var outputs []commit.Output
+	var rows, longest int
 	for _, j := range jobs {
-		if j.rewrite {
-			outputs = append(outputs, tx.BaseFile(j.slice))
+		outputs = append(outputs, j.outputs(tx)...)
+		for _, r := range slices.Concat(j.updated.runs, j.inserted.runs) {
+			rows, longest = rows+r.rows, max(longest, r.rows)
 		}
-		if j.captures(tx.Config) {
-			outputs = append(outputs, tx.ChangeFile(j.slice.ID))
-		}
-		if !j.rewrite || (len(j.slice.Logs) > 0 || j.needsRewrite) && tx.Instant.Action == timeline.DeltaCommit {
-			outputs = append(outputs, tx.LogFile(j.logged()))
-		}
-		w.batchRows = max(w.batchRows, j.inserted.Rows, j.updated.Rows)
 	}
-	w.batchRows = min(w.batchRows, sliceio.BatchRows(changes.sources))
-	w.commitTimes = columns.Repeat(tx.Instant.Time, w.batchRows)
 	if err := tx.Announce(ctx, outputs); err != nil {
 		return nil, err
 	}
+	w := fileWriter{
+		tx: tx, table: &table, threads: parallel.Share(threads, len(jobs)), rowSchema: table.RowColumns().Arrow(),
+		commitTimes: columns.Repeat(tx.Instant.Time, longest), meter: tx.Meter("writing", progress.Rows, int64(rows)), computing: make(chan struct{}, threads),
+	}
+	defer w.meter.End()
 	stats := make([][]timeline.WriteStat, len(jobs))
-	err := parallel.Each(ctx, (1+waitingPerThread)*cap(w.computing), len(jobs), func(ctx context.Context, task int) (err error) {
+	err := parallel.Each(ctx, (1+waitingPerThread)*threads, len(jobs), func(ctx context.Context, task int) (err error) {
 		stats[task], err = w.run(ctx, jobs[task], task)
 		return err
 	})
 	return slices.Concat(stats...), err
+}
+
+func (j *job) outputs(tx *commit.Tx) (outputs []commit.Output) {
+	if j.rewrite {
+		outputs = append(outputs, tx.BaseFile(j.slice))
+	}
+	if j.captures(tx.Config) {
+		outputs = append(outputs, tx.ChangeFile(j.slice.ID))
+	}
+	if !j.rewrite || (len(j.slice.Logs) > 0 || j.needsRewrite) && tx.Instant.Action == timeline.DeltaCommit {
+		outputs = append(outputs, tx.LogFile(j.logged()))
+	}
+	return outputs
 }
 
 // logged returns the slice that the job's log joins.
@@ -81,7 +93,7 @@ func (j *job) logged() filegroup.Slice {
 // weight guesses at a job's cost in rows, so that the long ones start first.
 func (j *job) weight() int64 {
 	const bytesPerRow = 100
-	weight := int64(j.inserted.Rows + j.updated.Rows)
+	weight := int64(j.inserted.count + j.updated.count)
 	if j.rewrite && j.slice.Base != nil {
 		weight += j.slice.Base.Size / bytesPerRow
 	}
@@ -89,46 +101,60 @@ func (j *job) weight() int64 {
 }
 
 func (w *fileWriter) run(ctx context.Context, j *job, task int) ([]timeline.WriteStat, error) {
-	deletes, err := w.deletes(j)
-	if err != nil {
-		return nil, err
+	if j.rewrite {
+		return w.rewrite(ctx, j, task)
 	}
-	changes := sliceio.Changes{
-		Deletes: deletes, Updates: w.rows(j.updated, task, 0), Inserts: w.rows(j.inserted, task, j.updated.Rows), InsertCount: j.inserted.Rows,
-	}
-	if !j.rewrite {
+	stat, err := w.writeLog(ctx, j, func() (sliceio.Changes, error) {
+		changes, err := w.changes(j, task)
 		// Only under a bucket index do new keys go into a log.
-		stat, err := w.writeLog(ctx, j, sliceio.Changes{Deletes: deletes, Updates: slices.Concat(changes.Updates, changes.Inserts)})
-		stat.Writes, stat.Inserts, stat.Updates, stat.Deletes = int64(j.inserted.Rows+j.updated.Rows), int64(j.inserted.Rows), int64(j.updated.Rows), j.removed
-		return []timeline.WriteStat{stat}, err
-	}
+		return sliceio.Changes{Deletes: changes.Deletes, Updates: slices.Concat(changes.Updates, changes.Inserts)}, err
+	})
+	return []timeline.WriteStat{j.counted(stat, int64(j.inserted.count+j.updated.count))}, err
+}
+
+func (j *job) counted(stat timeline.WriteStat, rows int64) timeline.WriteStat {
+	stat.Writes, stat.Inserts, stat.Updates, stat.Deletes = rows, int64(j.inserted.count), int64(j.updated.count), j.removed
+	return stat
+}
+
+func (w *fileWriter) rewrite(ctx context.Context, j *job, task int) ([]timeline.WriteStat, error) {
 	if j.captures(w.table.Config) {
 		if err := w.writeCapture(ctx, j); err != nil {
 			return nil, err
 		}
 	}
-	var written sliceio.Written
+	var rows int64
+	var tombstones []sliceio.Deletes
 	output := w.tx.BaseFile(j.slice)
-	stat, err := w.write(ctx, output, func(out io.Writer) (err error) {
-		written, err = w.table.WriteBase(ctx, out, output.File, j.slice, changes, w.threads)
+	stat, err := w.write(ctx, output, func(out io.Writer) error {
+		changes, err := w.changes(j, task)
+		if err != nil {
+			return err
+		}
+		written, err := w.table.WriteBase(ctx, out, output.File, j.slice, changes, w.threads)
+		// Only a compaction may forget an ordered delete.
+		if rows = written.Rows; err == nil && w.tx.Instant.Action == timeline.DeltaCommit {
+			tombstones, err = written.Tombstones()
+		}
 		return err
 	})
-	stat.Writes, stat.Inserts, stat.Updates, stat.Deletes = written.Rows, int64(j.inserted.Rows), int64(j.updated.Rows), j.removed
-	if err != nil || w.tx.Instant.Action != timeline.DeltaCommit {
-		return []timeline.WriteStat{stat}, err
-	}
-	// Only a compaction may forget an ordered delete.
-	tombstones, err := written.Tombstones()
+	stats := []timeline.WriteStat{j.counted(stat, rows)}
 	if err != nil || len(tombstones) == 0 {
-		return []timeline.WriteStat{stat}, err
+		return stats, err
 	}
-	logStat, err := w.writeLog(ctx, j, sliceio.Changes{Deletes: tombstones})
-	return []timeline.WriteStat{stat, logStat}, err
+	stat, err = w.writeLog(ctx, j, func() (sliceio.Changes, error) { return sliceio.Changes{Deletes: tombstones}, nil })
+	return append(stats, stat), err
 }
 
-func (w *fileWriter) writeLog(ctx context.Context, j *job, changes sliceio.Changes) (timeline.WriteStat, error) {
+func (w *fileWriter) writeLog(ctx context.Context, j *job, changes func() (sliceio.Changes, error)) (timeline.WriteStat, error) {
 	output := w.tx.LogFile(j.logged())
-	return w.write(ctx, output, func(out io.Writer) error { return w.table.WriteLog(ctx, out, output.File, changes) })
+	return w.write(ctx, output, func(out io.Writer) error {
+		logged, err := changes()
+		if err != nil {
+			return err
+		}
+		return w.table.WriteLog(ctx, out, output.File, logged)
+	})
 }
 
 func (w *fileWriter) write(ctx context.Context, output commit.Output, fill func(io.Writer) error) (timeline.WriteStat, error) {
@@ -139,55 +165,36 @@ func (w *fileWriter) write(ctx context.Context, output commit.Output, fill func(
 	})
 }
 
-func (w *fileWriter) deletes(j *job) ([]sliceio.Deletes, error) {
-	var deletes []sliceio.Deletes
-	for keys := range slices.Chunk(j.erased, pieceRows) {
-		deletes = append(deletes, sliceio.Deletes{Keys: columns.Strings(keys)})
-	}
-	if len(j.deleted) == 0 {
-		return deletes, nil
-	}
-	sources := make([]arrow.RecordBatch, len(w.changes.chunks))
-	for i, chunk := range w.changes.chunks {
-		sources[i] = columns.Batch(append([]arrow.Array{chunk.keys}, chunk.ordering...)...)
-	}
-	for refs := range slices.Chunk(j.deleted, pieceRows) {
-		var rows columns.Selection
-		for _, r := range refs {
-			rows.Add(int(r.chunk), int(r.row))
+// changes loads the job's deletes, so it is called only while the job computes.
+func (w *fileWriter) changes(j *job, task int) (sliceio.Changes, error) {
+	changes := sliceio.Changes{Updates: w.rows(j.updated, task, 0), Inserts: w.rows(j.inserted, task, j.updated.count), InsertCount: j.inserted.count}
+	deletes, err := loadAll(j.erased, j.deleted)
+	for i, batch := range deletes {
+		next := sliceio.Deletes{Keys: batch.Column(0).(*array.String)}
+		if i >= len(j.erased.runs) {
+			next.Ordering = batch.Columns()[1:]
 		}
-		batch, err := columns.GatherBatch(sources, rows)
-		if err != nil {
-			return nil, err
-		}
-		deletes = append(deletes, sliceio.Deletes{Keys: batch.Column(0).(*array.String), Ordering: batch.Columns()[1:]})
+		changes.Deletes = append(changes.Deletes, next)
 	}
-	return deletes, nil
+	return changes, err
 }
 
-// rows returns the selected input rows with their meta columns. Sequence numbers
-// count from first within the task.
-func (w *fileWriter) rows(selection columns.Selection, task, first int) []sliceio.Rows {
+// rows returns the listed rows with their meta columns. Sequence numbers count
+// from first within the task.
+func (w *fileWriter) rows(list rowList, task, first int) []sliceio.Rows {
 	var batches []sliceio.Rows
 	prefix := w.tx.Instant.Time + "_" + strconv.Itoa(task) + "_"
-	for i, piece := range selection.Split(w.batchRows) {
-		batches = append(batches, func() (arrow.RecordBatch, error) {
-			gathered, err := columns.GatherBatch(w.changes.sources, piece)
+	for _, r := range list.runs {
+		number := first
+		batches, first = append(batches, func() (arrow.RecordBatch, error) {
+			loaded, err := r.load()
 			if err != nil {
 				return nil, err
 			}
-			meta := []arrow.Array{array.NewSlice(w.commitTimes, 0, int64(piece.Rows)), sequenceNumbers(prefix, first+i*w.batchRows, piece.Rows)}
-			return array.NewRecordBatch(w.rowSchema, append(meta, gathered.Columns()...), int64(piece.Rows)), nil
-		})
+			w.meter.Add(int64(r.rows))
+			meta := []arrow.Array{array.NewSlice(w.commitTimes, 0, int64(r.rows)), columns.Numbered(prefix, number, r.rows)}
+			return array.NewRecordBatch(w.rowSchema, append(meta, loaded.Columns()...), int64(r.rows)), nil
+		}), first+r.rows
 	}
 	return batches
-}
-
-func sequenceNumbers(prefix string, first, count int) arrow.Array {
-	numbers := columns.NewTextBuilder(count, len(prefix)+len(strconv.Itoa(first+count)))
-	for n := range count {
-		numbers.Bytes = strconv.AppendInt(append(numbers.Bytes, prefix...), int64(first+n), 10)
-		numbers.End()
-	}
-	return numbers.Array()
 }

@@ -22,7 +22,7 @@ import (
 // It replays each key's changes to learn which row follows which, and then
 // gathers one column at a time.
 type filler struct {
-	*Changes
+	*changes
 	table *sliceio.Table
 	// rows holds the table's columns of each chunk, nil for deletes, and then of the stored rows.
 	rows   []arrow.RecordBatch
@@ -46,11 +46,11 @@ type step struct {
 }
 
 // filled returns the changes with whole rows, given the table's slices.
-func (c *Changes) filled(ctx context.Context, t *sliceio.Table, in []filegroup.Slice, threads int) (*Changes, error) {
-	if c.asFound || c.op == Delete || !t.Fills() && !slices.ContainsFunc(c.chunks, func(c *chunk) bool { return c.op == Partial }) {
+func (c *changes) filled(ctx context.Context, t *sliceio.Table, in []filegroup.Slice, threads int) (*changes, error) {
+	if c.asFound || c.op == Delete || !t.Fills() && !c.partial {
 		return c, nil
 	}
-	f := filler{Changes: c, table: t}
+	f := filler{changes: c, table: t}
 	for _, chunk := range c.chunks {
 		f.rows = append(f.rows, chunk.columns)
 	}
@@ -76,7 +76,7 @@ func (c *Changes) filled(ctx context.Context, t *sliceio.Table, in []filegroup.S
 	if err != nil {
 		return nil, err
 	}
-	filled.before = c.before
+	filled.share, filled.op = c.share, c.op
 	return filled, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/sliceio"
+	"github.com/parkalake/parka/internal/spill"
 	"github.com/parkalake/parka/schema"
 )
 
@@ -23,83 +24,114 @@ const (
 	Delete Op = "DELETE"
 	// Partial becomes an Upsert once the columns that its rows lack are filled.
 	Partial Op = "PARTIAL"
+	// erase is a Delete of stored rows, given as their record key and partition path.
+	erase Op = "ERASE"
 )
 
 // Input holds rows as they were given, in order, so that a write that loses a
-// conflict can be made again. The zero value is empty.
+// conflict can be made again. Past its budget it holds them on disk. The zero
+// value is empty.
 type Input struct {
 	Evolution Evolution
+	Memory    spill.Budget
 
 	pieces   []piece
 	retained []arrow.RecordBatch
+	// weight is the memory that the rows would take to be written in one go.
+	weight int64
+	// file is nil unless the pieces are spilled, and shares until they are sorted by key.
+	file, shares *spill.File
 }
 
-// pieceRows is small enough to share one large batch among the cores.
-const pieceRows = 64 << 10
-
-// piece is part of one of the caller's batches.
-type piece struct {
-	op   Op
-	rows arrow.RecordBatch
-	// origin is nil for rows from memory.
-	origin origin
-	// sparse is nil if every row has all of the columns.
-	sparse sparse
-	// filled means that each row has taken in the ones before it.
-	filled bool
-	// start is the piece's first row within its batch, and before the number of
-	// rows in the stream ahead of that batch.
-	start, before int64
-}
-
-func (p piece) hasRows() bool { return p.op != Delete }
-
-// origin is a batch that knows where in a file each of its rows stood.
-type origin interface {
-	Origin(row int) (file string, number, line int64)
-}
+const (
+	// pieceRows is small enough to share one large batch among the cores.
+	pieceRows = 64 << 10
+	// rowWeight is what a row's key text, its place among the keys and its stored version take.
+	rowWeight = 200
+	// piecesInBudget keeps the few pieces that are read back at once small beside the budget.
+	piecesInBudget = 32
+)
 
 // Add reads a stream to its end. After an error it has added nothing.
 func (in *Input) Add(ctx context.Context, op Op, rows sliceio.Batches) error {
-	var pieces []piece
+	pieces, weight := len(in.pieces), in.weight
 	var before int64
 	for batch, err := range rows {
-		if err = errors.Join(err, ctx.Err()); err != nil {
+		if err = errors.Join(err, ctx.Err()); err == nil {
+			err = in.addBatch(op, batch, before)
+		}
+		if err != nil {
+			in.pieces, in.weight = in.pieces[:pieces], weight
 			return err
-		}
-		if batch == nil {
-			return errs.New(errs.ErrInvalid, "a batch of the input is nil")
-		}
-		batch.Retain()
-		in.retained = append(in.retained, batch)
-		source, _ := batch.(origin)
-		gaps, _ := batch.(sparse)
-		borrowed := columns.Borrow(batch)
-		for start := int64(0); start < batch.NumRows(); start += pieceRows {
-			part := borrowed.NewSlice(start, min(start+pieceRows, batch.NumRows()))
-			pieces = append(pieces, piece{op: op, rows: part, origin: source, sparse: gaps, start: start, before: before})
 		}
 		before += batch.NumRows()
 	}
-	in.pieces = append(in.pieces, pieces...)
 	return nil
+}
+
+func (in *Input) addBatch(op Op, batch arrow.RecordBatch, before int64) error {
+	if batch == nil {
+		return errs.New(errs.ErrInvalid, "a batch of the input is nil")
+	}
+	batch.Retain()
+	in.retained = append(in.retained, batch)
+	rows, limit, from := batch.NumRows(), in.Memory.Limit(), len(in.pieces)
+	weight := columns.Bytes(batch) + rows*rowWeight
+	step := max(1, min(pieceRows, limit/piecesInBudget/max(1, weight/max(1, rows))))
+	source, _ := batch.(origin)
+	gaps, _ := batch.(sparse)
+	borrowed := columns.Borrow(batch)
+	for start := int64(0); start < rows; start += step {
+		part := borrowed.NewSlice(start, min(start+step, rows))
+		in.pieces = append(in.pieces, piece{
+			op: op, rows: part, count: part.NumRows(), origin: source, sparse: gaps, start: start, before: before, first: rowsIn(in.pieces),
+		})
+	}
+	if in.weight += weight; in.file == nil && in.weight <= limit/2 {
+		return nil
+	}
+	if in.file == nil {
+		in.file, from = in.Memory.NewFile(), 0
+	}
+	for i := from; i < len(in.pieces); i++ {
+		if err := in.pieces[i].spillTo(in.file); err != nil {
+			return err
+		}
+	}
+	in.releaseBatches()
+	return nil
+}
+
+func rowsIn(pieces []piece) int64 {
+	if len(pieces) == 0 {
+		return 0
+	}
+	last := &pieces[len(pieces)-1]
+	return last.first + last.count
 }
 
 // Empty reports whether there are no rows.
 func (in *Input) Empty() bool { return len(in.pieces) == 0 }
 
-// Release lets go of the caller's batches, and leaves the input empty.
+// Release lets go of the caller's batches and of all that was prepared, and leaves the input empty.
 func (in *Input) Release() {
+	in.releaseBatches()
+	in.file.Close()
+	in.shares.Close()
+	*in = Input{Evolution: in.Evolution, Memory: in.Memory}
+}
+
+func (in *Input) releaseBatches() {
 	for _, batch := range in.retained {
 		batch.Release()
 	}
-	in.pieces, in.retained = nil, nil
+	in.retained = nil
 }
 
 // Schema returns the columns of the first rows to be stored, all nullable, or nil if there are none.
 func (in *Input) Schema() (*schema.Schema, error) {
 	for _, p := range in.pieces {
-		if p.op == Delete {
+		if !p.hasRows() {
 			continue
 		}
 		inferred, err := schema.FromArrow(p.rows.Schema())
@@ -112,21 +144,6 @@ func (in *Input) Schema() (*schema.Schema, error) {
 		return inferred, nil
 	}
 	return nil, nil
-}
-
-// place turns the row of an InputError, counted within the piece, into its place in the input.
-func (p *piece) place(err error) error {
-	var bad *errs.InputError
-	if !errors.As(err, &bad) {
-		return err
-	}
-	placed := *bad
-	row := p.start + max(bad.Row, 1) - 1
-	placed.Row = p.before + row + 1
-	if p.origin != nil {
-		placed.File, placed.Row, placed.Line = p.origin.Origin(int(row))
-	}
-	return &placed
 }
 
 // InFirstFile places an InputError that is about the input's columns at its first row.

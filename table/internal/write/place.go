@@ -6,21 +6,24 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/parkalake/parka/filegroup"
-	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/config"
-	"github.com/parkalake/parka/internal/keygen"
 	"github.com/parkalake/parka/internal/parallel"
 )
 
 // job is all that a write does to one file group.
 type job struct {
-	groupChanges
 	// slice has no files in a new group.
-	slice    filegroup.Slice
-	inserted columns.Selection
+	slice filegroup.Slice
+	// The rows of erased are keys, and those of deleted keys and ordering values.
+	// The others have the key before the table's columns.
+	erased, deleted, updated, inserted rowList
+	effects
 	// rewrite means a new base file, and not a log.
 	rewrite bool
 }
+
+// touchesKeys reports whether the job changes keys that the group holds.
+func (j *job) touchesKeys() bool { return j.erased.count+j.deleted.count+j.updated.count > 0 }
 
 const (
 	// cheapRewrite is a base file small enough to write again for any new row.
@@ -33,58 +36,64 @@ const (
 
 // placer decides which groups take the new keys.
 type placer struct {
-	*routes
-	table   *config.Table
-	random  io.Reader
-	threads int
+	*ledger
+	table      *config.Table
+	overwrites bool
+	random     io.Reader
+	threads    int
 	// fixedID is nil unless buckets have file ids that every writer knows beforehand.
 	fixedID func(filegroup.ID) bool
 }
 
 func (p placer) jobs() ([]*job, error) {
-	existing := make([]*job, len(p.slices))
 	candidates := make([][]*job, len(p.newRows))
-	for i, slice := range p.slices {
-		j := &job{groupChanges: p.toGroup[i], slice: slice}
-		j.rewrite = j.needsRewrite || (p.table.Type == config.CopyOnWrite || p.overwrites) && !j.empty()
-		if existing[i] = j; int(p.slicePartition[i]) < len(candidates) {
-			candidates[p.slicePartition[i]] = append(candidates[p.slicePartition[i]], j)
+	for _, j := range p.existing {
+		j.rewrite = j.needsRewrite || (p.table.Type == config.CopyOnWrite || p.overwrites) && j.touchesKeys()
+		if partition := p.partitions.Find(j.slice.Partition); partition >= 0 {
+			candidates[partition] = append(candidates[partition], j)
 		}
 	}
 	var jobs []*job
-	rowBytes, newRows := p.rowBytes(), 0
-	for _, rows := range p.newRows {
-		newRows += rows.Rows
-	}
-	bucketer := keygen.BucketerOf(p.table)
-	for partition, rows := range p.newRows {
-		var opened []*job
-		var err error
-		switch path, size := p.changes.partitions.Keys()[partition], int64(rows.Rows)*rowBytes; {
-		case rows.Rows == 0:
-		case bucketer != nil:
-			opened, err = p.intoBuckets(bucketer, path, candidates[partition], rows)
-		case !p.topUp(candidates[partition], rows, size):
-			// A partition gets as many of the cores as its share of the rows calls for.
-			files := max(ceilDiv(size, p.table.MaxFileSize), min(size/ownThread, int64(parallel.Threads(p.threads)*rows.Rows/newRows)))
-			opened, err = p.spread(path, rows, files)
+	newRows := 0
+	for _, buckets := range p.newRows {
+		for _, rows := range buckets {
+			rows.inInputOrder()
+			newRows += rows.count
 		}
+	}
+	for partition, path := range p.partitions.Keys() {
+		opened, err := p.place(path, candidates[partition], p.newRows[partition], newRows)
 		if err != nil {
 			return nil, err
 		}
 		jobs = append(jobs, opened...)
 	}
-	for _, j := range existing {
-		if j.rewrite || !j.empty() || j.inserted.Rows > 0 {
+	for _, j := range p.existing {
+		if j.rewrite || j.touchesKeys() || j.inserted.count > 0 {
 			jobs = append(jobs, j)
 		}
 	}
 	return jobs, nil
 }
 
+// place finds groups for a partition's new rows, and returns those that it had to open.
+func (p placer) place(partition string, existing []*job, buckets map[int]*rowList, allNewRows int) ([]*job, error) {
+	if p.bucketer != nil {
+		return p.intoBuckets(partition, existing, buckets)
+	}
+	rows := *buckets[0]
+	size := int64(rows.count) * p.rowBytes()
+	if p.topUp(existing, rows, size) {
+		return nil, nil
+	}
+	// A partition gets as many of the cores as its share of the rows calls for.
+	cores := int64(parallel.Threads(p.threads) * rows.count / allNewRows)
+	return p.spread(partition, rows, max(ceilDiv(size, p.table.MaxFileSize), min(size/ownThread, cores)))
+}
+
 // spread shares rows among new groups.
-func (p placer) spread(partition string, rows columns.Selection, files int64) (opened []*job, err error) {
-	for _, share := range rows.Split(int(ceilDiv(int64(rows.Rows), files))) {
+func (p placer) spread(partition string, rows rowList, files int64) (opened []*job, err error) {
+	for _, share := range rows.split(int(ceilDiv(int64(rows.count), files))) {
 		j, err := p.open(partition)
 		if err != nil {
 			return nil, err
@@ -102,19 +111,16 @@ func (p placer) open(partition string) (*job, error) {
 func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }
 
 func (p placer) rowBytes() int64 {
-	var size, rows int64
-	for _, source := range p.changes.sources {
-		size, rows = size+columns.Bytes(source), rows+source.NumRows()
-	}
+	size := p.bytes
 	if p.table.BaseFormat == "parquet" {
 		size /= compression
 	}
-	return max(1, size/max(1, rows))
+	return max(1, size/max(1, p.rows))
 }
 
 // topUp adds rows to a small group, if rewriting it is cheap beside the write itself.
 // A group with logs is left alone: rewriting it would be a compaction.
-func (p placer) topUp(candidates []*job, rows columns.Selection, size int64) bool {
+func (p placer) topUp(candidates []*job, rows rowList, size int64) bool {
 	var best *job
 	for _, j := range candidates {
 		base := j.slice.Base
@@ -125,7 +131,7 @@ func (p placer) topUp(candidates []*job, rows columns.Selection, size int64) boo
 			best = j // it is being written anyway
 			break
 		}
-		if j.empty() && len(j.slice.Logs) == 0 && base.Size <= max(cheapRewrite, size) && (best == nil || base.Size < best.slice.Base.Size) {
+		if !j.touchesKeys() && len(j.slice.Logs) == 0 && base.Size <= max(cheapRewrite, size) && (best == nil || base.Size < best.slice.Base.Size) {
 			best = j
 		}
 	}

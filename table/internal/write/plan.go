@@ -1,6 +1,7 @@
 package write
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -8,63 +9,63 @@ import (
 	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/internal/index"
 	"github.com/parkalake/parka/internal/keyset"
+	"github.com/parkalake/parka/internal/progress"
 	"github.com/parkalake/parka/internal/sliceio"
+	"github.com/parkalake/parka/internal/spill"
 	"github.com/parkalake/parka/table/internal/commit"
 	"github.com/parkalake/parka/table/internal/snapshot"
 )
 
 // plan is what one attempt is to write.
 type plan struct {
-	*routes
+	*ledger
+	prepared *Prepared
 	// before is the table as the attempt found it, and table has the schema that it leaves.
-	before, table *sliceio.Table
-	replace       Replace
-	threads       int
+	before  *snapshot.Snapshot
+	table   *sliceio.Table
+	replace Replace
+	threads int
 
-	scope    scope
-	replaced []filegroup.ID
-	jobs     []*job
+	// all holds the table's slices, and kept those that are not replaced.
+	all, kept []filegroup.Slice
+	replaced  []filegroup.ID
+	scope     scope
+	jobs      []*job
 }
 
-func newPlan(ctx context.Context, env *commit.Env, current *snapshot.Snapshot, request Request) (*plan, error) {
-	changes, err := request.Source(ctx, current)
+// newPlan keeps the rows of a spilled input in file.
+func newPlan(ctx context.Context, env *commit.Env, current *snapshot.Snapshot, request Request, file *spill.File) (*plan, error) {
+	prepared, err := request.Source(ctx, current)
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{routes: &routes{changes: changes}, before: current.Table, replace: request.Replace, threads: env.Threads}
-	if p.table, err = changes.evolved(current.Table); err != nil {
+	p := &plan{prepared: prepared, before: current, replace: request.Replace, threads: env.Threads}
+	if p.table, err = prepared.evolved(current.Table); err != nil {
 		return nil, err
 	}
-	all, err := current.Slices(ctx)
-	if err != nil {
+	if p.all, err = current.Slices(ctx); err != nil {
 		return nil, err
 	}
-	var kept []filegroup.Slice
-	for _, slice := range all {
+	for _, slice := range p.all {
 		if p.replaces(slice.Partition) {
 			p.replaced = append(p.replaced, slice.ID)
 		} else {
-			kept = append(kept, slice)
+			p.kept = append(p.kept, slice)
 		}
 	}
-	if err := checkPromotions(ctx, p.before, p.table, kept, p.threads); err != nil {
+	if err := checkPromotions(ctx, current.Table, p.table, p.kept, p.threads); err != nil {
 		return nil, err
 	}
-	fillFrom := kept
-	if p.replace != ReplaceNothing {
-		fillFrom = nil // a key that moves in brings none of its old values
+	if prepared.whole != nil {
+		err = p.routeWhole(ctx)
+	} else {
+		err = p.routeShares(ctx, file)
 	}
-	if changes, err = changes.filled(ctx, p.table, fillFrom, p.threads); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	if err := changes.checkNesting(all); err != nil {
-		return nil, err
-	}
-	if err := p.locate(ctx, changes, kept); err != nil {
-		return nil, err
-	}
-	placer := placer{routes: p.routes, table: p.table.Config, random: env.Random, threads: env.Threads}
-	if placer.fixedID, err = fixedIDs(ctx, current, all); err != nil {
+	placer := placer{ledger: p.ledger, table: p.table.Config, overwrites: p.replace != ReplaceNothing, random: env.Random, threads: env.Threads}
+	if placer.fixedID, err = fixedIDs(ctx, current, p.all); err != nil {
 		return nil, err
 	}
 	if p.jobs, err = placer.jobs(); err != nil {
@@ -74,30 +75,82 @@ func newPlan(ctx context.Context, env *commit.Env, current *snapshot.Snapshot, r
 }
 
 func (p *plan) replaces(partition string) bool {
-	return p.replace == ReplaceAll || p.replace == ReplacePartitions && p.changes.partitions.Find(partition) >= 0
+	return p.replace == ReplaceAll || p.replace == ReplacePartitions && p.prepared.partitions.Find(partition) >= 0
 }
 
-func (p *plan) locate(ctx context.Context, changes *Changes, kept []filegroup.Slice) (err error) {
-	if p.scope, err = changes.scope(p.table.Config, kept); err != nil {
+func (p *plan) filled(ctx context.Context, c *changes) (*changes, error) {
+	if p.replace != ReplaceNothing {
+		return c.filled(ctx, p.table, nil, p.threads) // a key that moves in brings none of its old values
+	}
+	return c.filled(ctx, p.table, p.kept, p.threads)
+}
+
+func (p *plan) routeWhole(ctx context.Context) error {
+	c, err := p.filled(ctx, p.prepared.whole)
+	if err != nil {
 		return err
 	}
-	in := p.scope.among(kept)
-	if err := changes.checkStoredSpellings(ctx, p.table, in, p.threads); err != nil {
+	if p.scope, err = c.scope(p.table.Config, p.kept); err != nil {
 		return err
 	}
+	if err := c.checkNesting(p.table.Config, p.all); err != nil {
+		return err
+	}
+	in := p.scope.among(p.kept)
 	var held keyset.Groups[index.Holding]
-	if changes.op != Insert && changes.keys.Len() > 0 && len(in) > 0 {
-		if held, err = index.Locate(ctx, p.table, in, changes.keys, p.threads); err != nil {
+	if c.op != Insert && c.keys.Len() > 0 && len(in) > 0 {
+		if held, err = index.Locate(ctx, p.table, in, c.keys, p.threads); err != nil {
 			return err
 		}
 	}
-	if err := ctx.Err(); err != nil {
+	p.ledger = newLedger(p.table, in, nil)
+	return p.route(ctx, c, in, held)
+}
+
+// routeShares joins each share of the input with the same share of the stored keys.
+func (p *plan) routeShares(ctx context.Context, file *spill.File) (err error) {
+	if p.scope, err = p.prepared.scope(p.table.Config, p.kept); err != nil {
 		return err
 	}
-	p.routes = route(changes, in, held, rules{
+	meter := p.before.Meter("locating", progress.Rows, p.prepared.rows())
+	defer meter.End()
+	in, filled := p.scope.among(p.kept), newReach()
+	p.ledger = newLedger(p.table, in, file)
+	for c, err := range p.prepared.each(ctx, p.threads) {
+		if err == nil {
+			c, err = p.filled(ctx, c)
+		}
+		if err != nil {
+			return err
+		}
+		var held keyset.Groups[index.Holding]
+		if p.prepared.op != Insert {
+			if held, err = index.Locate(ctx, p.table, in, c.keys, p.threads); err != nil {
+				return err
+			}
+		}
+		if err := p.route(ctx, c, in, held); err != nil {
+			return err
+		}
+		for _, partition := range c.stocked.Keys() {
+			filled.stocked.Add(partition)
+		}
+		meter.Add(int64(len(c.byKey.All())))
+	}
+	return filled.checkNesting(p.table.Config, p.all)
+}
+
+func (p *plan) route(ctx context.Context, c *changes, in []filegroup.Slice, held keyset.Groups[index.Holding]) error {
+	if err := cmp.Or(c.checkStoredSpellings(ctx, p.table, in, p.threads), ctx.Err()); err != nil {
+		return err
+	}
+	routes := route(c, in, held, rules{
 		overwrites: p.replace != ReplaceNothing, fills: p.table.Fills(), erasesLogged: p.table.Config.LogOrdering() != "",
 	})
-	return p.checkNewKeys(p.table.Config, held)
+	if err := routes.checkNewKeys(p.table.Config, held); err != nil {
+		return err
+	}
+	return p.enter(ctx, routes, p.threads)
 }
 
 func (p *plan) evolves() bool { return !p.table.Schema.Equal(p.before.Schema) }
@@ -113,7 +166,7 @@ func (p *plan) result() Result {
 
 // outcome returns all of the commit but its files.
 func (p *plan) outcome() commit.Result {
-	outcome := commit.Result{Operation: string(p.changes.op), Replaced: p.replaced, Check: p.check}
+	outcome := commit.Result{Operation: string(cmp.Or(p.prepared.op, Upsert)), Replaced: p.replaced, Check: p.check}
 	if p.replace != ReplaceNothing {
 		outcome.Operation, outcome.Overwrites = string(p.replace), p.replaces
 	}
@@ -131,19 +184,26 @@ func (p *plan) outcome() commit.Result {
 // check adds to Hudi's conflict check, which compares only file groups and so
 // lets two writers insert the same new key, or open the same bucket.
 func (p *plan) check(ctx context.Context, written []filegroup.Slice) error {
-	if p.evolves() && checkPromotions(ctx, p.before, p.table, written, p.threads) != nil {
+	if p.evolves() && checkPromotions(ctx, p.before.Table, p.table, written, p.threads) != nil {
 		return commit.Lost("another writer stored values that the new schema may change")
 	}
 	written = p.scope.among(written)
-	if p.scope.buckets != nil && len(written) > 0 {
+	if p.scope.bucketed && len(written) > 0 {
 		return commit.Lost("another writer changed the bucket of file group %s", written[0].FileID)
 	}
-	if p.changes.op == Insert {
+	if p.prepared.op == Insert || len(written) == 0 {
 		return nil
 	}
-	held, err := index.Locate(ctx, p.table, written, p.changes.keys, p.threads)
-	if found := held.All(); len(found) > 0 {
-		return commit.Lost("another writer changed a file group that holds key %q", p.changes.keys.Keys()[found[0].Key])
+	for c, err := range p.prepared.each(ctx, p.threads) {
+		if err != nil {
+			return err
+		}
+		held, err := index.Locate(ctx, p.table, written, c.keys, p.threads)
+		if found := held.All(); len(found) > 0 {
+			return commit.Lost("another writer changed a file group that holds key %q", c.keys.Keys()[found[0].Key])
+		} else if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }

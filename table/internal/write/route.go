@@ -15,12 +15,16 @@ type Counts struct {
 	Inserted, Updated, Deleted, Duplicates, Stale int64
 }
 
+func (c *Counts) add(more Counts) {
+	*c = Counts{c.Inserted + more.Inserted, c.Updated + more.Updated, c.Deleted + more.Deleted, c.Duplicates + more.Duplicates, c.Stale + more.Stale}
+}
+
 // routes says where each key's change goes. A change that loses to the stored
 // version of its key is counted, and goes nowhere.
 type routes struct {
 	Counts
 	rules
-	changes *Changes
+	changes *changes
 	slices  []filegroup.Slice
 	// slicePartition numbers each slice's partition as changes.partitions does,
 	// and numbers the others after those.
@@ -43,9 +47,15 @@ type rules struct {
 
 // groupChanges are the changes to keys that one existing group holds.
 type groupChanges struct {
-	erased  []string
-	deleted []ref
+	erased []string
+	// deleted selects from the chunks, and updated from the sources.
+	deleted columns.Selection
 	updated columns.Selection
+	effects
+}
+
+// effects is what changes do to a group, besides their rows.
+type effects struct {
 	// removed counts the rows that the erases and deletes take away.
 	removed int64
 	// needsRewrite means that a log could not make one of the updates stand.
@@ -55,11 +65,7 @@ type groupChanges struct {
 	needsThisBase bool
 }
 
-func (g *groupChanges) empty() bool {
-	return len(g.erased) == 0 && len(g.deleted) == 0 && g.updated.Rows == 0
-}
-
-func route(c *Changes, in []filegroup.Slice, held keyset.Groups[index.Holding], rules rules) *routes {
+func route(c *changes, in []filegroup.Slice, held keyset.Groups[index.Holding], rules rules) *routes {
 	r := &routes{rules: rules, changes: c, slices: in, toGroup: make([]groupChanges, len(in)), newRows: make([]columns.Selection, c.partitions.Len())}
 	partitions := keyset.Of(c.partitions.Keys()...)
 	for _, slice := range in {
@@ -191,7 +197,7 @@ func (r *routes) routeKey(refs []ref, holdings []index.Holding) {
 	case c.Kind == merge.Delete && stored != nil:
 		home = stored
 		group := &r.toGroup[home.Slice]
-		group.deleted = append(group.deleted, c.ref)
+		group.deleted.Add(int(c.chunk), int(c.row))
 		group.countRemoval(home)
 	}
 	// Leave the key nowhere else: neither its old row, nor a delete that would

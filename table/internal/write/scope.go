@@ -16,10 +16,11 @@ import (
 
 // scope is the part of a table in which some keys must be looked for.
 type scope struct {
-	changes *Changes
+	partitions *keyset.Set
 	// everywhere takes in every partition.
 	everywhere bool
-	// buckets is nil unless the table has a bucket index.
+	bucketed   bool
+	// buckets is nil if it takes in all of them.
 	buckets map[bucketIn]bool
 }
 
@@ -29,9 +30,9 @@ type bucketIn struct {
 }
 
 // scope refuses slices that the table's bucket index could not have made.
-func (c *Changes) scope(table *config.Table, all []filegroup.Slice) (scope, error) {
-	s, bucketer := scope{changes: c, everywhere: c.everywhere || table.ScopeUnknown() && c.op != Delete}, keygen.BucketerOf(table)
-	if bucketer == nil || c.asFound {
+func (r *reach) scope(table *config.Table, all []filegroup.Slice) (scope, error) {
+	s, bucketer := scope{partitions: r.partitions, everywhere: r.everywhere || table.ScopeUnknown() && r.op != Delete}, keygen.BucketerOf(table)
+	if s.bucketed = bucketer != nil && !r.asFound; !s.bucketed {
 		return s, nil
 	}
 	for _, slice := range all {
@@ -41,6 +42,16 @@ func (c *Changes) scope(table *config.Table, all []filegroup.Slice) (scope, erro
 				table.Name, slice.FileID, slice.Partition, bucketer.Count)
 		}
 	}
+	return s, nil
+}
+
+// scope narrows that of the changes' reach to the buckets of their keys.
+func (c *changes) scope(table *config.Table, all []filegroup.Slice) (scope, error) {
+	s, err := c.reach.scope(table, all)
+	if err != nil || !s.bucketed {
+		return s, err
+	}
+	bucketer := keygen.BucketerOf(table)
 	s.buckets = map[bucketIn]bool{}
 	for id, key := range c.keys.Keys() {
 		bucket, other := bucketer.Of(key)
@@ -56,7 +67,7 @@ func (c *Changes) scope(table *config.Table, all []filegroup.Slice) (scope, erro
 // among returns those of the slices that are in scope.
 func (s scope) among(all []filegroup.Slice) []filegroup.Slice {
 	return slices.DeleteFunc(slices.Clone(all), func(slice filegroup.Slice) bool {
-		partition := int32(s.changes.partitions.Find(slice.Partition))
+		partition := int32(s.partitions.Find(slice.Partition))
 		if bucket, ok := keygen.BucketOf(slice.FileID); ok && s.buckets != nil {
 			return !s.buckets[bucketIn{anyPartition, int32(bucket)}] && !s.buckets[bucketIn{partition, int32(bucket)}]
 		}

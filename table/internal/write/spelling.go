@@ -19,9 +19,9 @@ import (
 
 // checkSpellings refuses two different composite keys in the input that Hudi
 // would spell alike, since one row would silently replace the other.
-func (c *Changes) checkSpellings(t *sliceio.Table) error {
+func (c *changes) checkSpellings(t *sliceio.Table) error {
 	spellings := keygen.SpellingsOf(t.Config, t.Schema)
-	if spellings == nil {
+	if spellings == nil || c.asFound {
 		return nil
 	}
 	for id, key := range c.keys.Keys() {
@@ -49,7 +49,7 @@ func (c *Changes) checkSpellings(t *sliceio.Table) error {
 }
 
 // checkStoredSpellings is checkSpellings between the input and the table.
-func (c *Changes) checkStoredSpellings(ctx context.Context, t *sliceio.Table, in []filegroup.Slice, threads int) error {
+func (c *changes) checkStoredSpellings(ctx context.Context, t *sliceio.Table, in []filegroup.Slice, threads int) error {
 	if c.ambiguous == nil {
 		return nil
 	}
@@ -69,7 +69,7 @@ func (c *Changes) checkStoredSpellings(ctx context.Context, t *sliceio.Table, in
 	return nil
 }
 
-func (c *Changes) compareKeys(t *sliceio.Table, r ref, values []arrow.Array, row int, other func() string) error {
+func (c *changes) compareKeys(t *sliceio.Table, r ref, values []arrow.Array, row int, other func() string) error {
 	chunk := c.chunks[r.chunk]
 	field := keygen.FirstDifference(chunk.keyValues, int(r.row), values, row)
 	if field < 0 {

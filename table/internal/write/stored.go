@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -16,7 +14,6 @@ import (
 	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/keygen"
-	"github.com/parkalake/parka/internal/keyset"
 	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/table/internal/snapshot"
@@ -146,34 +143,4 @@ func firstBatch(batches sliceio.Batches) (arrow.RecordBatch, error) {
 		return batch, err
 	}
 	return nil, nil
-}
-
-// checkNesting refuses a new partition inside or around another, which a value
-// with a slash can ask for where paths are not encoded. Hudi would list only the outer one.
-func (c *Changes) checkNesting(stored []filegroup.Slice) error {
-	if c.table.Config.URLEncode || c.asFound {
-		return nil
-	}
-	known := keyset.New(1)
-	for _, slice := range stored {
-		known.Add(slice.Partition)
-	}
-	old := known.Len()
-	for _, chunk := range c.chunks {
-		for i := 0; chunk.op != Delete && i < len(chunk.paths); i++ {
-			known.Add(chunk.paths[i])
-		}
-	}
-	for inner, folder := range known.Keys() {
-		for strings.Contains(folder, "/") {
-			folder = path.Dir(folder)
-			if outer := known.Find(folder); outer >= 0 && max(inner, outer) >= old {
-				return &errs.InputError{
-					Column: c.table.Config.Partition[0], Remedy: "change the value, or partition by another column",
-					Cause: fmt.Sprintf("partition %q would lie inside partition %q", known.Keys()[inner], folder),
-				}
-			}
-		}
-	}
-	return nil
 }

@@ -1,10 +1,14 @@
 // Package write applies upserts, inserts, deletes and overwrites to a table as one commit.
 //
 // The schema is grown to hold the rows, which are conformed to it, keyed and
-// grouped by key (Changes). Each attempt then fills partial rows, locates the
+// grouped by key (Prepared). Each attempt then fills partial rows, locates the
 // keys, routes each one's standing change to a file group, places the new keys,
 // and writes the groups in parallel. Whole rows move only at that last step;
 // until then they are positions in the caller's batches.
+//
+// An input over the memory budget is spilled as it comes, and then sorted into
+// shares by the hash of its keys. Each share is routed on its own, and its rows
+// are spilled again by file group, so that it is still one commit.
 package write
 
 import (
@@ -33,14 +37,14 @@ const (
 
 // Source returns the changes to make to a table as it stands. It is asked once
 // for each attempt.
-type Source func(ctx context.Context, table *snapshot.Snapshot) (*Changes, error)
+type Source func(ctx context.Context, table *snapshot.Snapshot) (*Prepared, error)
 
 // Source returns changes that were prepared from in, and prepares them again
 // whenever the table's schema or keys turn out to be other. Prepared may be nil.
-func (in *Input) Source(prepared *Changes, threads int) Source {
-	return func(ctx context.Context, current *snapshot.Snapshot) (*Changes, error) {
+func (in *Input) Source(prepared *Prepared, threads int) Source {
+	return func(ctx context.Context, current *snapshot.Snapshot) (*Prepared, error) {
 		table, err := asStored(ctx, current)
-		if err == nil && !prepared.suit(table) {
+		if err == nil && !prepared.suits(table) {
 			prepared, err = in.Prepare(ctx, table, threads)
 		}
 		return prepared, err
@@ -71,7 +75,9 @@ func Run(ctx context.Context, env *commit.Env, request Request) (result Result, 
 
 // DryRun returns what Run would do to a table, and touches nothing.
 func DryRun(ctx context.Context, env *commit.Env, current *snapshot.Snapshot, request Request) (Result, error) {
-	p, err := newPlan(ctx, env, current, request)
+	routed := env.Memory.NewFile()
+	defer routed.Close()
+	p, err := newPlan(ctx, env, current, request, routed)
 	if err != nil {
 		return Result{}, err
 	}
@@ -93,7 +99,9 @@ func attempt(ctx context.Context, env *commit.Env, request Request) (_ Result, e
 	}
 	defer tx.Abort(ctx)
 	defer func() { err = tx.Explain(ctx, err) }()
-	p, err := newPlan(ctx, env, tx.Snapshot, request)
+	routed := env.Memory.NewFile()
+	defer routed.Close()
+	p, err := newPlan(ctx, env, tx.Snapshot, request, routed)
 	if err != nil {
 		return Result{}, err
 	}

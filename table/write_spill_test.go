@@ -1,0 +1,144 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/parkalake/parka/internal/columns"
+	"github.com/parkalake/parka/storage"
+)
+
+// longRows makes a batch of long columns.
+func longRows(names string, rows int, value func(name string, row int) int64) arrow.RecordBatch {
+	var fields []arrow.Field
+	var all []arrow.Array
+	for name := range strings.FieldsSeq(names) {
+		values := make([]int64, rows)
+		for row := range values {
+			values[row] = value(name, row)
+		}
+		fields, all = append(fields, arrow.Field{Name: name, Type: arrow.PrimitiveTypes.Int64}), append(all, columns.Longs(values))
+	}
+	return array.NewRecordBatch(arrow.NewSchema(fields, nil), all, int64(rows))
+}
+
+func openBudgeted(t *testing.T, memory int64, definition Definition) *Table {
+	options := Options{CreateOnWrite: true, NoMaintain: true, Storage: storage.NewMemory(), clock: newClock(), Definition: definition, Memory: memory, TempDir: t.TempDir()}
+	table := must(Open(t.Context(), "budgeted", options))
+	t.Cleanup(func() {
+		table.Close()
+		wantSame(t, "temporary files", must(os.ReadDir(options.TempDir)), nil)
+	})
+	return table
+}
+
+func rowsAsText(t *testing.T, table *Table) (rows []string) {
+	for batch, err := range table.Scan(t.Context(), Query{}) {
+		for row := range int(must(batch, err).NumRows()) {
+			var cells []string
+			for _, column := range batch.Columns() {
+				cells = append(cells, column.ValueStr(row))
+			}
+			rows = append(rows, strings.Join(cells, " "))
+		}
+	}
+	slices.Sort(rows)
+	return rows
+}
+
+func TestSpilledWritesEqualThoseInMemory(t *testing.T) {
+	history := func(t *testing.T, memory int64, definition Definition) (commits []Commit, rows []string) {
+		table, ctx, rng := openBudgeted(t, memory, definition), t.Context(), rand.New(rand.NewPCG(1, 2))
+		draw := func(names string) Batches {
+			return BatchesOf(longRows(names, 150, func(name string, _ int) int64 { return rng.Int64N(map[string]int64{"id": 400, "p": 3}[name] + 2) }))
+		}
+		for range 3 {
+			tx := must(table.Begin(ctx))
+			must(0, errors.Join(tx.Upsert(ctx, draw("id ts p a b")), tx.DeleteKeys(ctx, draw("id ts")), tx.UpsertPartial(ctx, draw("id p ts b")),
+				tx.DeleteKeys(ctx, draw("id")), tx.Upsert(ctx, draw("b p ts id"))))
+			commits = append(commits, must(tx.DryRun(ctx)), must(tx.Commit(ctx)), must(table.DeleteWhere(ctx, "b = 1 AND p < 4")))
+		}
+		for i := range commits {
+			commits[i].Instant = ""
+		}
+		return commits, rowsAsText(t, table)
+	}
+	for _, kind := range []Type{MergeOnRead, CopyOnWrite} {
+		for _, index := range []Index{GlobalIndex, PartitionIndex, BucketIndex(2)} {
+			t.Run(fmt.Sprint(kind, " ", index), func(t *testing.T) {
+				definition := Definition{Key: []string{"id"}, Ordering: []string{"ts"}, PartitionBy: []string{"p"}, Type: kind, Index: index}
+				wantCommits, wantRows := history(t, 0, definition)
+				commits, rows := history(t, 40<<10, definition)
+				wantSame(t, "commits", commits, wantCommits)
+				wantSame(t, "rows", rows, wantRows)
+			})
+		}
+	}
+}
+
+func TestASpilledLoadKeepsRisingKeysApart(t *testing.T) {
+	const rows = 100_000
+	table := openBudgeted(t, 16<<20, Definition{Key: []string{"id"}, Settings: map[string]string{"hoodie.parquet.max.file.size": "200000"}})
+	must(table.Insert(t.Context(), BatchesOf(longRows("id", rows, func(_ string, row int) int64 { return int64(row) }))))
+	spans := map[string][2]int64{}
+	for batch, err := range table.Scan(t.Context(), Query{Columns: []string{"id", "_hoodie_file_name"}}) {
+		for row, id := range must(batch, err).Column(0).(*array.Int64).Values() {
+			file := strings.Clone(batch.Column(1).ValueStr(row))
+			span, seen := spans[file]
+			if !seen {
+				span = [2]int64{id, id}
+			}
+			spans[file] = [2]int64{min(span[0], id), max(span[1], id)}
+		}
+	}
+	for file, span := range spans {
+		if len(spans) < 4 || span[1]-span[0] > rows/2 {
+			t.Errorf("%s, one of %d files, has ids from %d to %d", file, len(spans), span[0], span[1])
+		}
+	}
+}
+
+// filed is a batch from a file in which every third line holds no row.
+type filed struct{ arrow.RecordBatch }
+
+func (filed) Origin(row int) (file string, number, line int64) {
+	return "in.csv", int64(row + 1), int64(row + row/2 + 2)
+}
+
+func TestSpilledRowsKeepTheirPlaces(t *testing.T) {
+	table, ctx := openBudgeted(t, 20<<10, Definition{Key: []string{"id"}, PartitionBy: []string{"p"}}), t.Context()
+	must(table.Upsert(ctx, BatchesOf(longRows("id p", 1, func(string, int) int64 { return 0 }))))
+	ids := longRows("id", 500, func(_ string, row int) int64 { return map[int]int64{333: 7}[row] })
+	for _, c := range []struct {
+		batch arrow.RecordBatch
+		want  string
+	}{{ids, "/334/0"}, {filed{ids}, "in.csv/334/501"}} {
+		_, err := table.UpsertPartial(ctx, BatchesOf(c.batch))
+		bad, ok := errors.AsType[*InputError](err)
+		if !ok {
+			t.Fatalf("a new key without its partition gave %v", err)
+		}
+		wantSame(t, "place", []string{fmt.Sprint(bad.File, "/", bad.Row, "/", bad.Line)}, []string{c.want})
+	}
+}
+
+func TestASpillThatFailsCommitsNothing(t *testing.T) {
+	options := Options{CreateOnWrite: true, Storage: storage.NewMemory(), Definition: Definition{Key: []string{"id"}}, Memory: 1 << 10, TempDir: t.TempDir() + "/absent"}
+	table := must(Open(t.Context(), "budgeted", options))
+	defer table.Close()
+	_, err := table.Upsert(t.Context(), BatchesOf(longRows("id", 100, func(_ string, row int) int64 { return int64(row) })))
+	if err == nil || !strings.Contains(err.Error(), options.TempDir) {
+		t.Errorf("got %v", err)
+	}
+	if _, err := table.Describe(t.Context()); !errors.Is(err, ErrNotFound) {
+		t.Errorf("the table was made: %v", err)
+	}
+}
