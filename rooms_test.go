@@ -27,7 +27,7 @@ var rooms = []string{
 	"table/internal/metadata",
 	"table/internal/write table/internal/scan table/internal/compact table/internal/create table/internal/adopt " +
 		"table/internal/cluster table/internal/clean table/internal/archive table/internal/undo table/internal/verify " +
-		"table/internal/maintain table/internal/health table/internal/purge",
+		"table/internal/maintain table/internal/health table/internal/readers table/internal/purge",
 	"table/internal/commit table/internal/retention",
 	"table/internal/snapshot table/internal/lock",
 	"internal/index internal/timelinewrite",

@@ -115,9 +115,13 @@ func (t *Table) Configure(ctx context.Context, changes map[string]string) error 
 	if err := current.Config.With(settings).CheckUpkeep(current.Schema); err != nil {
 		return err
 	}
+	if err := settings.KeepReadable(current.Config, current.Schema); err != nil {
+		return err
+	}
 	if err := t.setProperties(ctx, settings); err != nil {
 		return err
 	}
+	defer t.afterCommit(ctx)
 	return commit.Unsettled(t.applyIndexSettings(ctx))
 }
 

@@ -62,6 +62,9 @@ func (t *Table) Cluster(ctx context.Context, options ClusterOptions) (Clustering
 	if err != nil {
 		return Clustering{}, err
 	}
+	if err := current.Config.CheckReplace("cluster"); err != nil && !options.PendingOnly {
+		return Clustering{}, err
+	}
 	t.warnOfNoMatch(ctx, current, wanted.Pick)
 	if options.DryRun {
 		result, err := cluster.Preview(ctx, current, wanted)
@@ -77,5 +80,8 @@ func (t *Table) Cluster(ctx context.Context, options ClusterOptions) (Clustering
 		}
 		return err
 	}))
+	if total.Instant != "" && !options.PlanOnly {
+		t.afterCommit(ctx)
+	}
 	return total, err
 }

@@ -23,7 +23,8 @@ type Maintenance struct {
 
 // Maintain rolls back dead writes, finishes pending plans, and then compacts,
 // clusters, cleans and archives as far as the table's settings call for. A step that
-// fails does not stop the others, and one that meets a writer gives way.
+// fails does not stop the others, and one that meets a writer gives way. Last it starts
+// Options.AfterCommit, so that a catalog catches up.
 //
 // A table that Parka made gets the same in the background, every few writes.
 func (t *Table) Maintain(ctx context.Context, options MaintainOptions) (Maintenance, error) {
@@ -33,6 +34,7 @@ func (t *Table) Maintain(ctx context.Context, options MaintainOptions) (Maintena
 	}
 	defer leave()
 	if !options.DryRun {
+		defer t.afterCommit(ctx)
 		rollBackDead := func() error { return t.env.Begin(ctx, func(*commit.Hold) error { return nil }) }
 		if err := commit.Retry(ctx, t.env, rollBackDead); err != nil {
 			return Maintenance{}, err
@@ -51,6 +53,7 @@ type upkeep struct {
 
 // afterWrite makes no storage call itself. The upkeep that it starts outlives ctx.
 func (t *Table) afterWrite(ctx context.Context) {
+	t.afterCommit(ctx)
 	before := t.env.Last()
 	if t.upkeep.off || before == nil || !before.Config.Maintain || !t.upkeep.Wrote(before) {
 		return
@@ -64,6 +67,9 @@ func (t *Table) afterWrite(ctx context.Context) {
 			} else if r.done != (Maintenance{}) {
 				t.env.Log.Debug("maintained the table", "compacted", r.done.Compaction.FileGroups, "clustered", r.done.Clustering.FileGroups,
 					"cleaned", r.done.CleanedFiles, "archived", r.done.ArchivedInstants)
+			}
+			if r.done.Compaction.FileGroups+r.done.Clustering.FileGroups > 0 {
+				t.afterCommit(ctx)
 			}
 		}
 	})

@@ -2,6 +2,7 @@ package table
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"io"
 	"log/slog"
@@ -33,6 +34,11 @@ type Options struct {
 	NoEvolve bool
 	// NoMaintain skips the upkeep that would otherwise follow writes.
 	NoMaintain bool
+	// AfterCommit, if set, runs in the background after the table has changed and after
+	// [Table.Maintain]; Close waits for it. Commits that come during a call share the
+	// next one. It is given the table, valid until it returns, and the stored properties.
+	// Its error is logged as a warning. Package catalog makes one.
+	AfterCommit func(ctx context.Context, t *Table, properties map[string]string) error
 
 	// Threads limits the goroutines that one call computes on. The default is one for each core.
 	Threads int

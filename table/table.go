@@ -26,6 +26,7 @@ type Table struct {
 	turn     chan struct{}
 	noEvolve bool
 	upkeep   upkeep
+	hook     hook
 
 	mu      sync.Mutex
 	closed  bool
@@ -46,6 +47,7 @@ func open(ctx context.Context, location string, options Options, defaultSchema *
 	current, err := t.env.Snapshot(ctx)
 	switch absent := errors.Is(err, ErrNotFound); {
 	case absent && options.CreateOnWrite:
+		t.notePicks()
 		return t, nil
 	case absent && options.CreateIfAbsent:
 		err = t.create(ctx)
@@ -87,9 +89,12 @@ func newTable(location string, options Options) (*Table, error) {
 	if settings, err = options.Definition.settings(); err != nil {
 		return nil, err
 	}
+	if _, _, err := settings.ForEngines(); err != nil {
+		return nil, err
+	}
 	wanted := create.Definition{Folder: filepath.Base(location), Settings: settings, Schema: options.Definition.Schema}
 	t := &Table{env: env, wanted: wanted, createOnWrite: options.CreateOnWrite, noEvolve: options.NoEvolve, turn: make(chan struct{}, 1)}
-	t.upkeep.off = options.NoMaintain
+	t.upkeep.off, t.hook.call = options.NoMaintain, options.AfterCommit
 	return t, nil
 }
 
@@ -101,7 +106,12 @@ func (t *Table) create(ctx context.Context) error {
 	if err := create.Store(ctx, draft); err != nil {
 		return err
 	}
-	return commit.Unsettled(t.applyIndexSettings(ctx))
+	t.notePicks()
+	if err := t.applyIndexSettings(ctx); err != nil {
+		return commit.Unsettled(err)
+	}
+	t.afterCommit(ctx)
+	return nil
 }
 
 // Close waits for the writes and compactions that are running. Later calls fail.

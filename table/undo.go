@@ -77,5 +77,8 @@ func (t *Table) undo(ctx context.Context, run undoFunc, at string, options UndoO
 	}
 	defer leave()
 	result, err := run(ctx, t.env, at, options.DryRun)
+	if result.Instant != "" && !options.DryRun {
+		t.afterCommit(ctx)
+	}
 	return Undoing(result), err
 }

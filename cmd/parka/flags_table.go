@@ -38,6 +38,8 @@ func (f *tableFlags) register(command *cobra.Command) {
 		{"table-version", config.KeyVersion, "Hudi's table version, `9|6` (default 9)"},
 		{"vector-columns", config.KeyVectorColumns, "VECTOR `COLUMNS`, as in embedding:128,features:64:double"},
 		{"variant-columns", config.KeyVariantColumns, "VARIANT `COLUMNS`, for JSON of any shape"},
+		{"for", config.KeyFor, "pick settings that `ENGINES` can read: " + config.EngineNames()},
+		{"catalog", config.KeyCatalog, "keep the table registered at `URL`: glue://DB or thrift://HOST:PORT/DB"},
 	} {
 		f.named = append(f.named, namedSetting{flag: s[0], key: s[1], values: flags.StringSlice(s[0], nil, s[2])})
 	}

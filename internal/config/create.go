@@ -16,8 +16,11 @@ import (
 // New returns the properties and schema of a table that does not exist yet.
 // It is named after its folder unless the settings name it.
 func New(folder string, settings Settings, columns *schema.Schema) (*Table, *schema.Schema, error) {
-	columns, err := settings.Declare(columns.WithoutMeta())
+	settings, _, err := settings.ForEngines()
 	if err != nil {
+		return nil, nil, err
+	}
+	if columns, err = settings.Declare(columns.WithoutMeta()); err != nil {
 		return nil, nil, err
 	}
 	if err := cmp.Or(columns.Validate(), settings.checkNewKeys()); err != nil {
@@ -134,6 +137,7 @@ func checkNew(t *Table, columns *schema.Schema) error {
 	return cmp.Or(
 		t.CheckMetadataAsked(),
 		t.CheckUpkeep(columns),
+		t.CheckEngines(columns),
 		checkRole("key", t.Key, columns, schema.Fixed),
 		checkRole("ordering", splitList(t.Properties[KeyOrdering]), columns, append(binary, schema.Enum)...),
 		checkRole("partition", t.Partition, columns, binary...))

@@ -18,7 +18,7 @@ type topic struct {
 }
 
 func topics() []topic {
-	return []topic{tableTopic, keysTopic, mergingTopic, metadataTopic, upkeepTopic}
+	return []topic{tableTopic, keysTopic, mergingTopic, metadataTopic, upkeepTopic, catalogTopic, enginesTopic}
 }
 
 var tableTopic = topic{

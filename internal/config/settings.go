@@ -159,20 +159,27 @@ func (s Settings) CheckAgrees(t *Table) error {
 	}
 	options := allOptions()
 	for _, key := range slices.Sorted(maps.Keys(s)) {
-		if key == KeyVectorColumns || key == KeyVariantColumns || key == KeyIndex && t.Index == "" {
+		if key == KeyVectorColumns || key == KeyVariantColumns || key == KeyFor || key == KeyIndex && t.Index == "" {
 			continue
 		}
 		stored := options[key].valueIn(t, key)
 		have, _ := options[key].parse(stored)
 		if same := have == s[key] || slices.Contains(columnLists, key) && strings.EqualFold(have, s[key]); !same {
-			return errs.New(errs.ErrInvalid, "table %s has %s %q, not %q; leave the option out, or write to a new table",
-				t.Name, cmp.Or(plainNames[key], key), stored, s[key])
+			remedy := "write to a new table"
+			if options[key].changeable {
+				remedy = "run: " + t.Command("config") + " " + ShellWord(key+"="+s[key])
+			}
+			return errs.New(errs.ErrInvalid, "table %s has %s %q, not %q; leave the option out, or %s",
+				t.Name, cmp.Or(plainNames[key], key), stored, s[key], remedy)
 		}
 	}
-	return nil
+	if s[KeyFor] == "" {
+		return nil
+	}
+	return t.With(map[string]string{KeyFor: s[KeyFor]}).checkNeeds()
 }
 
 var plainNames = map[string]string{
 	KeyRecordKey: "the key", KeyOrdering: "the ordering", KeyPartition: "the partition columns", KeyType: "the type",
-	KeyIndex: "the index", KeyBaseFormat: "the base format",
+	KeyIndex: "the index", KeyBaseFormat: "the base format", KeyCatalog: "the catalog",
 }

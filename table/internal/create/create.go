@@ -105,5 +105,5 @@ func (d Definition) CheckAgrees(t *sliceio.Table) error {
 				f.Name, t.Config.Name, stored.Type, f.Type)
 		}
 	}
-	return nil
+	return t.Config.With(map[string]string{config.KeyFor: d.Settings[config.KeyFor]}).CheckEngines(t.Schema)
 }
