@@ -94,6 +94,19 @@ func TestImportsPointDown(t *testing.T) {
 	}
 }
 
+func TestACatalogIsLinkedOnlyWhereItIsImported(t *testing.T) {
+	const thrift, glue = "github.com/apache/thrift", "github.com/aws/aws-sdk-go-v2/service/glue"
+	for importer, unwanted := range map[string][]string{
+		"./table": {thrift, glue, module + "catalog"}, "./catalog": {thrift, glue}, "./catalog/hive": {glue}, "./catalog/glue": {thrift},
+	} {
+		for _, linked := range goList(t, "-deps", importer) {
+			if slices.ContainsFunc(unwanted, func(prefix string) bool { return strings.HasPrefix(linked, prefix) }) {
+				t.Errorf("%s links %s", importer, linked)
+			}
+		}
+	}
+}
+
 func TestTheLibraryLinksNoRPCOrCommandLineCode(t *testing.T) {
 	linked := goList(t, "-deps", "./table")
 	for _, unwanted := range []string{"google.golang.org/grpc", "github.com/spf13/cobra", module + "formats/input", module + "sink", "github.com/bufbuild/protocompile"} {

@@ -66,7 +66,7 @@ func (a *app) rootCommand() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Set up:", []*cobra.Command{a.createCommand(), a.adoptCommand(), a.configCommand()}},
+		{"Set up:", []*cobra.Command{a.createCommand(), a.adoptCommand(), a.configCommand(), a.syncCommand()}},
 		{"Write:", []*cobra.Command{a.upsertCommand(), a.insertCommand(), a.overwriteCommand(), a.deleteCommand(), a.sinkCommand()}},
 		{"Read:", []*cobra.Command{a.scanCommand(), a.changesCommand(), a.getCommand(), a.searchCommand()}},
 		{"Upkeep:", []*cobra.Command{a.compactCommand(), a.clusterCommand(), a.maintainCommand(), a.verifyCommand()}},
@@ -95,7 +95,7 @@ func (a *app) logger() *slog.Logger {
 
 func (a *app) tableOptions() table.Options {
 	memory, _ := parseSize(a.memory) // it has been checked
-	return table.Options{Threads: a.threads, Memory: memory, Logger: a.logger(), NoMaintain: a.noMaintain}
+	return table.Options{Threads: a.threads, Memory: memory, Logger: a.logger(), NoMaintain: a.noMaintain, AfterCommit: syncAfterCommit}
 }
 
 // onTable makes a command of work on the existing table that the first argument names.

@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,7 +19,7 @@ import (
 func (a *app) describeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "describe TABLE",
-		Short:   "Print a table's schema, settings, size and health",
+		Short:   "Print a table's schema, settings, size, health and readers",
 		Example: `  parka describe lake/trips`,
 		Args:    arguments("TABLE"),
 		RunE: a.onTable(func(ctx context.Context, t *table.Table, _ []string) error {
@@ -63,6 +65,16 @@ type description struct {
 	PendingInstants int     `json:"pending_instants"`
 
 	Health []finding `json:"health"`
+
+	Catalog *string  `json:"catalog"`
+	Engines []engine `json:"engines"`
+}
+
+// engine says whether a query engine reads the table as it stands.
+type engine struct {
+	Name      string   `json:"name"`
+	Readable  bool     `json:"readable"`
+	Obstacles []string `json:"obstacles"`
 }
 
 func describe(ctx context.Context, t *table.Table) (*description, error) {
@@ -70,7 +82,8 @@ func describe(ctx context.Context, t *table.Table) (*description, error) {
 	line, lineErr := t.Timeline(ctx)
 	groups, groupsErr := fileGroups(ctx, t)
 	health, healthErr := t.Health(ctx)
-	if err := cmp.Or(aboutErr, lineErr, groupsErr, healthErr); err != nil {
+	readers, readersErr := t.Readers(ctx)
+	if err := cmp.Or(aboutErr, lineErr, groupsErr, healthErr, readersErr); err != nil {
 		return nil, err
 	}
 	d := &description{
@@ -83,6 +96,10 @@ func describe(ctx context.Context, t *table.Table) (*description, error) {
 	d.Adopted, d.Maintain, d.MetadataPartitions = orNull(settings.Adopted), settings.Maintain, append([]string{}, settings.MetadataPartitions...)
 	if about.ReadOnly != nil {
 		d.ReadOnly = orNull(about.ReadOnly.Error())
+	}
+	d.Catalog = orNull(about.Properties[config.KeyCatalog])
+	for _, r := range readers {
+		d.Engines = append(d.Engines, engine{r.Engine, len(r.Obstacles) == 0, append([]string{}, r.Obstacles...)})
 	}
 	for _, commit := range line.Commits() {
 		d.Commits, d.LastCommit = d.Commits+1, &commit.Time
@@ -122,8 +139,27 @@ func (d *description) sheet() *sheet {
 	}
 	s.add("Timeline", timeline)
 	d.addManners(s)
+	d.addEngines(s)
 	s.addColumns(d.Columns)
 	return s
+}
+
+// addEngines gives one line to the engines that have the same obstacles.
+func (d *description) addEngines(s *sheet) {
+	if d.Catalog != nil {
+		s.add("Catalog", *d.Catalog)
+	}
+	names := map[string][]string{}
+	for _, e := range d.Engines {
+		why := strings.Join(e.Obstacles, "; ")
+		names[why] = append(names[why], e.Name)
+	}
+	s.add("Readable by", cmp.Or(strings.Join(names[""], ", "), "none of the engines that Parka knows"))
+	for _, why := range slices.Sorted(maps.Keys(names)) {
+		if why != "" {
+			s.add("Not by", strings.Join(names[why], ", ")+": "+why)
+		}
+	}
 }
 
 // addManners says how the table is written and kept.

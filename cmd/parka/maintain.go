@@ -19,10 +19,11 @@ func (a *app) maintainCommand() *cobra.Command {
 	)
 	command := &cobra.Command{
 		Use:   "maintain TABLE",
-		Short: "Recover, compact, cluster, clean and archive, as far as each is due",
+		Short: "Recover, compact, cluster, clean, archive and sync, as is due",
 		Long: `Roll back dead writes, finish pending plans, and then compact, cluster, clean and
 archive as the table's settings say; 'parka config' shows them. A table that Parka
-made gets the same after every tenth write.`,
+made gets the same after every tenth write. Last, a catalog that the table names
+catches up.`,
 		Example: `  parka maintain lake/trips
   parka maintain lake/trips --every 5m    # until it is interrupted`,
 		Args: arguments("TABLE"),
