@@ -26,19 +26,22 @@ type app struct {
 	memory               string
 	// noMaintain is a flag of the commands that write.
 	noMaintain bool
+	// progress is nil unless a bar is shown.
+	progress func(table.Progress)
 }
 
 func (a *app) run(ctx context.Context, args []string) error {
 	root := a.rootCommand()
 	root.SetArgs(args)
 	started := false
-	root.PersistentPreRunE = func(*cobra.Command, []string) error {
+	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
 		started = true
+		a.showProgress(command)
 		return a.tuneRuntime()
 	}
 	command, err := root.ExecuteContextC(ctx)
 	if err != nil && !started {
-		return usageError("%v\nRun '%s --help' for usage.", err, command.CommandPath())
+		return usageError("%v\nRun '%s --help' for usage.", strings.TrimSpace(err.Error()), command.CommandPath())
 	}
 	return err
 }
@@ -47,12 +50,18 @@ func usageError(format string, args ...any) error { return errs.New(table.ErrInv
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "parka",
-		Short:         "Read and write Apache Hudi tables without a JVM",
-		Long:          "Parka reads and writes Apache Hudi tables without a JVM.\nTABLE is a folder, or a file:// or s3:// URL. To see it work, run 'parka demo'.",
+		Use:   "parka",
+		Short: "Read and write Apache Hudi tables without a JVM",
+		Long: `Parka reads and writes Apache Hudi tables without a JVM. TABLE is a folder, or a
+file:// or s3:// URL. 'parka help COMMAND' explains a command.`,
+		Example: `  parka demo
+  parka upsert lake/trips trips.csv --key id --ordering ts
+  parka scan lake/trips --where "fare > 20"`,
+		Version:       thisBuild().String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -80,6 +89,8 @@ func (a *app) rootCommand() *cobra.Command {
 		}
 	}
 	root.AddCommand(a.demoCommand(), a.versionCommand())
+	setUpCompletion(root)
+	setUpHelp(root)
 	return root
 }
 
@@ -95,7 +106,7 @@ func (a *app) logger() *slog.Logger {
 
 func (a *app) tableOptions() table.Options {
 	memory, _ := parseSize(a.memory) // it has been checked
-	return table.Options{Threads: a.threads, Memory: memory, Logger: a.logger(), NoMaintain: a.noMaintain, AfterCommit: syncAfterCommit}
+	return table.Options{Threads: a.threads, Memory: memory, Logger: a.logger(), Progress: a.progress, NoMaintain: a.noMaintain, AfterCommit: syncAfterCommit}
 }
 
 // onTable makes a command of work on the existing table that the first argument names.

@@ -29,7 +29,7 @@ func (a *app) reportWrite(c table.Commit, start time.Time, dryRun bool) error {
 		return nil
 	}
 	var counts []string
-	labels := []string{"inserted", "updated", "deleted", "of them too old to stand", "dropped as duplicates"}
+	labels := []string{"inserted", "updated", "deleted", "of them too old", "dropped as duplicates"}
 	for i, count := range []int64{c.Inserted, c.Updated, c.Deleted, c.Stale, c.Duplicates} {
 		if count > 0 {
 			counts = append(counts, fmt.Sprint(count, " ", labels[i]))
@@ -44,8 +44,16 @@ func (a *app) reportWrite(c table.Commit, start time.Time, dryRun bool) error {
 	if dryRun {
 		return a.report(result, "would commit: %s", strings.TrimSuffix(strings.Join(counts, ", ")+"; "+c.Evolved, "; "))
 	}
-	a.reportCommit(result, "committed %s: %s (%s)", c.Instant, strings.Join(counts, ", "), since(start))
+	a.reportCommit(result, "committed %s: %s (%s)", c.Instant, strings.Join(counts, ", "), pace(c.Inserted+c.Updated+c.Deleted, since(start)))
 	return nil
+}
+
+// pace gives the time, and the rate where there were enough rows for one to mean something.
+func pace(rows int64, took time.Duration) string {
+	if rows < 10_000 || took < time.Second {
+		return took.String()
+	}
+	return fmt.Sprintf("%s, %s rows/s", took.Round(100*time.Millisecond), countText(int64(float64(rows)/took.Seconds())))
 }
 
 func since(start time.Time) time.Duration { return time.Since(start).Round(time.Millisecond) }

@@ -20,7 +20,7 @@ func (a *app) configCommand() *cobra.Command {
 then follows them. KEY= restores a default. The key, type, version and others that
 were settled when the table was made cannot change.`,
 		Example: `  parka config lake/trips
-  parka config lake/trips hoodie.metadata.enable=true hoodie.parquet.compression.codec=snappy`,
+  parka config lake/trips hoodie.metadata.enable=true parka.clean.keep.for=24h`,
 		Args: arguments("TABLE", "[KEY=VALUE...]"),
 		RunE: a.onTable(a.configure),
 	}

@@ -45,6 +45,8 @@ func (a *app) demoCommand() *cobra.Command {
 		Short: "Load, update, delete, compact and query a small table",
 		Long: `Run the main job on built-in data, printing each command first. The files and the
 table stay in DIR, which is a new temporary folder by default.`,
+		Example: `  parka demo
+  parka demo playground`,
 		Args: arguments("[DIR]"),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			if len(args) == 0 {

@@ -25,7 +25,7 @@ func (a *app) filesCommand() *cobra.Command {
 				return err
 			}
 			if format, _ := flags.resolve(a); format == "table" {
-				return flags.print(ctx, a, batchesOf(briefly(groups)))
+				return a.printBriefFiles(ctx, t, groups, &flags)
 			}
 			return flags.print(ctx, a, batchesOf(groups))
 		}),
@@ -90,4 +90,27 @@ func briefly(groups []fileGroup) []briefGroup {
 		brief[i] = briefGroup{g.Partition, g.FileID, sizeText(g.BaseBytes), len(g.LogFiles), sizeText(g.LogBytes)}
 	}
 	return brief
+}
+
+// printBriefFiles ends with the totals, and with whatever upkeep would help.
+func (a *app) printBriefFiles(ctx context.Context, t *table.Table, groups []fileGroup, flags *rowFlags) error {
+	if err := flags.print(ctx, a, batchesOf(briefly(groups))); err != nil || a.json {
+		return err
+	}
+	var (
+		logs                int
+		baseBytes, logBytes int64
+	)
+	for _, g := range groups {
+		logs, baseBytes, logBytes = logs+len(g.LogFiles), baseBytes+g.BaseBytes, logBytes+g.LogBytes
+	}
+	summary := sizeText(baseBytes) + " in base files, " + sizeText(logBytes) + " in " + plural(logs, "log")
+	findings, err := t.Health(ctx)
+	if err != nil {
+		return err
+	}
+	for _, finding := range findings {
+		summary += "\n" + finding.Message + "; run:\n  " + finding.Command
+	}
+	return a.report(nil, "%s", summary)
 }

@@ -15,14 +15,21 @@ func (a *app) timelineCommand() *cobra.Command {
 		history bool
 	)
 	command := &cobra.Command{
-		Use:     "timeline TABLE",
-		Short:   "List a table's active instants, oldest first",
-		Example: `  parka timeline lake/trips`,
-		Args:    arguments("TABLE"),
+		Use:   "timeline TABLE",
+		Short: "List a table's active instants, oldest first",
+		Long: `List a table's active instants, oldest first. A terminal gets a short form, in
+which +5 ~2 -1 stands for the rows inserted, updated and deleted. With --format or
+--json there are all the columns.`,
+		Example: `  parka timeline lake/trips
+  parka timeline lake/trips --history --json`,
+		Args: arguments("TABLE"),
 		RunE: a.onTable(func(ctx context.Context, t *table.Table, _ []string) error {
 			rows, err := instants(ctx, t, history)
 			if err != nil {
 				return err
+			}
+			if format, _ := flags.resolve(a); format == "table" && flags.format == "" && !flags.toFile() {
+				return a.printBriefTimeline(ctx, t, rows, &flags)
 			}
 			return flags.print(ctx, a, batchesOf(rows))
 		}),
