@@ -126,8 +126,8 @@ func flagList(flags *pflag.FlagSet) (list string) {
 		if value != "" {
 			name += " " + value
 		}
-		if strings.Contains(value, "|") { // the choices need not be said twice
-			usage = strings.TrimLeft(strings.TrimPrefix(usage, value), ":, ")
+		if rest, ok := strings.CutPrefix(usage, value); ok && strings.Contains(value, "|") && !strings.HasPrefix(rest, " (") {
+			usage = strings.TrimLeft(rest, ":, ") // the choices need not be said twice
 		}
 		switch flag.DefValue {
 		case "", "0", "0s", "false", "[]":
