@@ -97,6 +97,9 @@ func (t *Table) Compact(ctx context.Context, options CompactOptions) (Compaction
 		total.add(result)
 		return err
 	}))
+	if total.FileGroups > 0 && !options.PlanOnly {
+		t.afterCommit(ctx)
+	}
 	if refusal := compact.CheckNoLogCompaction(current); err == nil && total.FileGroups == 0 {
 		err = refusal
 	} else if refusal != nil {

@@ -30,7 +30,13 @@ func (t *Table) CompactTask(ctx context.Context, instant string, task, tasks int
 // CommitCompaction commits the work of [Table.CompactTask]. If some is not done, the
 // error is a [*MissingTasksError] and nothing changes. Committing again is harmless.
 func (t *Table) CommitCompaction(ctx context.Context, instant string) (Compaction, error) {
-	done, err := t.step(ctx, instant, func() (compact.Result, error) { return compact.CommitSteps(ctx, t.env, instant) })
+	done, err := t.step(ctx, instant, func() (compact.Result, error) {
+		result, err := compact.CommitSteps(ctx, t.env, instant)
+		if err == nil {
+			t.afterCommit(ctx)
+		}
+		return result, err
+	})
 	if left, early := errors.AsType[*compact.Unfinished](err); early {
 		err = &MissingTasksError{Instant: instant, Tasks: left.Tasks, Of: left.Of, FileGroups: left.FileGroups}
 	}
