@@ -1,9 +1,9 @@
-"""The engines that race.py times. Each imports its library late, so that a race needs only those that run."""
+"""The engines that load, upsert, scan and compact a table of orders."""
 
 import os
-import subprocess
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,14 +11,44 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from engine import BUCKET_INDEX, Engine, ParkaCommand, SparkWriter
+from workload import batch_files
 
-class Contender(ABC):
-    """An engine with one table. `prepare` is not timed."""
+
+class Contender(Engine):
+    """An upsert's time is the median over the batches of its size. `prepare` is not timed."""
 
     compacts = True
 
-    def __init__(self, table: Path) -> None:
-        self.table = str(table)
+    def race(self, inputs: Path) -> None:
+        self.warm_up(inputs)
+        self.measure("load", self.load, self.prepare(inputs / "orders.parquet"))
+        self.weigh("after the load")
+        for size, file in batch_files(inputs):
+            self.measure(f"upsert {size}", self.upsert, self.prepare(file))
+        self.read("scan merged")
+        if self.compacts:
+            self.measure("compact", self.compact)
+        self.read("scan compacted")
+        self.weigh("at the end")
+
+    def read(self, step: str) -> None:
+        for reader in (self, *self.guests.values()):
+            assert isinstance(reader, Contender | HudiRs)
+            found = reader.measure(step, reader.scan)
+            if reader.answer not in (None, found):
+                raise SystemExit(f"compaction changed the rows: {reader.answer} became {found}")
+            reader.answer = found
+
+    def warm_up(self, inputs: Path) -> None:
+        """Take a small batch through every step, in another table."""
+        table, self.table = self.table, self.table + ".warm"
+        rows = self.prepare(batch_files(inputs)[0][1])
+        self.load(rows)
+        self.upsert(rows)
+        self.upsert(rows)
+        self.scan()
+        self.table = table
 
     def prepare(self, file: Path) -> Any:
         return pq.read_table(file)
@@ -44,15 +74,11 @@ def totals(batches: Iterable[pa.RecordBatch]) -> list[int]:
     return [sum(column) for column in zip(*sums, strict=True)]
 
 
-class Parka(Contender):
+class Parka(ParkaCommand, Contender):
     """Keys are unique per partition, as under Spark's default index."""
 
-    def command(self, verb: str, *args: object) -> list[str]:
-        return [os.environ.get("PARKA", "parka"), verb, self.table, *map(str, args), "--quiet"]
-
-    def run(self, verb: str, *args: object) -> None:
-        cache = {"PARKA_CACHE_DIR": self.table + ".cache"}
-        subprocess.run(self.command(verb, *args), check=True, stdout=subprocess.DEVNULL, env=os.environ | cache)
+    def warm_up(self, inputs: Path) -> None:
+        """Every command starts cold."""
 
     def prepare(self, file: Path) -> Path:
         return file
@@ -64,46 +90,17 @@ class Parka(Contender):
         self.run("upsert", rows, "--no-maintain")
 
     def scan(self) -> list[int]:
-        with subprocess.Popen(self.command("scan", "--format", "arrow"), stdout=subprocess.PIPE) as process:
-            result = totals(pa.ipc.open_stream(process.stdout))
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, process.args)
-        return result
+        return totals(self.batches())
 
     def compact(self) -> None:
         self.run("compact", "--no-maintain")
 
 
-class Spark(Contender):
-    """Hudi's defaults for merge-on-read, with zstd."""
-
-    index: ClassVar[dict[str, str]] = {}
-
-    def __init__(self, table: Path) -> None:
-        from spark_hudi import session
-
-        super().__init__(table)
-        self.spark = session(memory="10g")
-        self.options = {
-            "hoodie.table.name": "orders",
-            "hoodie.datasource.write.table.type": "MERGE_ON_READ",
-            "hoodie.datasource.write.recordkey.field": "id",
-            "hoodie.table.ordering.fields": "ts",
-            "hoodie.datasource.write.partitionpath.field": "region",
-            "hoodie.parquet.compression.codec": "zstd",
-            "hoodie.embed.timeline.server": "false",
-            "hoodie.compact.inline": "false",
-            "hoodie.clean.automatic": "false",
-            **self.index,
-        }
-        warm = self.spark.range(2_000).selectExpr("string(id) id", "id ts", "string(id % 2) region")
-        for operation in ("bulk_insert", "upsert", "upsert"):
-            self.write(warm, operation, self.table + ".warm")
-
-    def write(self, rows: Any, operation: str, path: str) -> None:
-        rows.write.format("hudi").options(**self.options).option("hoodie.datasource.write.operation", operation).mode(
-            "append"
-        ).save(path)
+class Spark(SparkWriter, Contender):
+    layout: ClassVar[dict[str, str]] = {
+        "hoodie.table.ordering.fields": "ts",
+        "hoodie.datasource.write.partitionpath.field": "region",
+    }
 
     def prepare(self, file: Path) -> Any:
         return self.spark.read.parquet(str(file))
@@ -126,11 +123,29 @@ class Spark(Contender):
 
 
 class SparkBucket(Spark):
-    index: ClassVar[dict[str, str]] = {
-        "hoodie.index.type": "BUCKET",
-        "hoodie.bucket.index.num.buckets": "2",
-        "hoodie.metadata.enable": "false",
-    }
+    index = BUCKET_INDEX
+
+
+class SparkWithHudiRs(Spark):
+    def __init__(self, table: str) -> None:
+        super().__init__(table)
+        self.guests["hudi-rs"] = HudiRs(table)
+
+
+class HudiRs(Engine):
+    """It cannot write, so it scans Spark's table whenever Spark has."""
+
+    def __init__(self, table: str) -> None:
+        from hudi import HudiTable
+
+        super().__init__(table)
+        self.open = HudiTable
+
+    def race(self, inputs: Path) -> None:
+        raise NotImplementedError
+
+    def scan(self) -> list[int]:
+        return totals(map(pa.record_batch, self.open(self.table).read()))
 
 
 class Delta(Contender):
@@ -147,7 +162,7 @@ class Delta(Contender):
         import deltalake
 
         merge = deltalake.DeltaTable(self.table).merge(
-            rows, "t.id = s.id and t.region = s.region", source_alias="s", target_alias="t"
+            rows, "t.id = s.id and t.region = s.region", source_alias="s", target_alias="t", streamed_exec=False
         )
         merge.when_matched_update_all(predicate="s.ts >= t.ts").when_not_matched_insert_all().execute()
 
@@ -182,10 +197,27 @@ class Lance(Contender):
         lance.dataset(self.table).optimize.compact_files(materialize_deletions_threshold=0.0)
 
 
-CONTENDERS: dict[str, type[Contender]] = {
-    "parka": Parka,
-    "spark": Spark,
-    "spark-bucket": SparkBucket,
-    "delta": Delta,
-    "lance": Lance,
-}
+class PlainParquet(Engine):
+    """pyarrow on every core: no keys, no meta columns, no merge, no commit, and so no answer."""
+
+    def race(self, inputs: Path) -> None:
+        folder = Path(self.table)
+        folder.mkdir()
+        rows = pq.read_table(inputs / "orders.parquet")
+        parts = {
+            folder / f"{name}.parquet": rows.filter(pc.field("region") == name)
+            for name in pc.unique(rows["region"]).to_pylist()
+        }
+        repeating = [name for name in rows.column_names if name.startswith(("status", "region"))]
+
+        def write(file: Path, part: pa.Table) -> None:
+            pq.write_table(part, file, compression="zstd", compression_level=1, use_dictionary=repeating)
+
+        def read(file: Path) -> pa.Table:
+            return pq.read_table(file, use_threads=False)
+
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            self.measure("load", lambda: list(pool.map(write, parts, parts.values())))
+            self.weigh("after the load")
+            self.measure("compact", lambda: list(pool.map(lambda file: write(file, read(file)), parts)))
+            self.measure("scan compacted", lambda: list(pool.map(lambda file: read(file).num_rows, parts)))
