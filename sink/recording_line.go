@@ -21,6 +21,9 @@ type lineParser struct {
 	decoded []byte
 	headers []Header
 	names   map[string]string
+	// recent has the names in the last line, of which the next is expected at nextName.
+	recent   []string
+	nextName int
 	// lastText and lastValue are the last value, before and after decoding.
 	lastText  string
 	lastValue []byte
@@ -36,7 +39,7 @@ type lineParser struct {
 // parse also returns the Pulsar schema's version, if there is one.
 func (p *lineParser) parse(line []byte) (record Record, version string, err error) {
 	s := &p.scanner
-	p.line, p.record, p.version = text.View(line), Record{}, ""
+	p.line, p.record, p.version, p.nextName = text.View(line), Record{}, "", 0
 	p.hasOffset, p.hasValue, p.noKey, p.noValue = false, false, false, false
 	if s.Reset(p.line); s.Peek() != '{' {
 		return record, "", errNotRecorded
@@ -120,6 +123,10 @@ func (p *lineParser) member(name string) (err error) {
 }
 
 func (p *lineParser) intern(name string) string {
+	at := p.nextName
+	if p.nextName++; at < len(p.recent) && p.recent[at] == name {
+		return p.recent[at]
+	}
 	kept, ok := p.names[name]
 	if !ok {
 		if kept = strings.Clone(name); p.names == nil {
@@ -127,6 +134,7 @@ func (p *lineParser) intern(name string) string {
 		}
 		p.names[kept] = kept
 	}
+	p.recent = append(p.recent[:at], kept)
 	return kept
 }
 

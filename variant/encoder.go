@@ -6,12 +6,15 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/jsonspan"
 )
 
 // ParseJSON encodes one JSON value, as [Encoder.Encode] does, into memory of its own.
@@ -35,9 +38,11 @@ func encodeOnce(encode func(*Encoder) (Value, error)) (Value, error) {
 // Encoder turns JSON into Values, reusing its memory: each result is valid until
 // the next call. The zero Encoder is ready. It is not safe for concurrent use.
 type Encoder struct {
-	out     builder
-	input   bytes.Buffer // which jsontext reads in place
-	decoder jsontext.Decoder
+	out builder
+	// json is the input at hand, text the same bytes, and fault why a variant cannot hold it.
+	json  []byte
+	text  string
+	fault error
 }
 
 // Encode encodes one JSON value, which must be UTF-8, nested no deeper than
@@ -68,90 +73,115 @@ func (e *Encoder) EncodeString(s string) Value {
 	return Value{Metadata: slices.Clip(e.out.data[size:]), Data: e.out.data[:size:size]}
 }
 
-var allowRepeats = jsontext.AllowDuplicateNames(true)
-
 func (e *Encoder) document(json []byte, depth int) error {
-	e.input = *bytes.NewBuffer(json)
-	e.decoder.Reset(&e.input, allowRepeats)
-	if err := e.value(e.decoder.PeekKind(), depth); err != nil {
-		return describe(err)
+	e.json, e.text, e.fault = slices.Clip(json), unsafe.String(unsafe.SliceData(json), len(json)), nil
+	end := e.value(0, depth)
+	whole := end != jsonspan.Broken && jsonspan.Space(e.text, end) == len(json)
+	if e.json, e.text = nil, ""; whole || e.fault != nil {
+		return e.fault
 	}
-	if rest := bytes.TrimLeft(json[e.decoder.InputOffset():], " \t\r\n"); len(rest) > 0 {
-		return errs.New(errs.ErrBadInput, "invalid JSON at byte %d: text follows the value", len(json)-len(rest)+1)
-	}
-	return nil
+	return syntaxError(json)
 }
 
-func describe(err error) error {
+// syntaxError has a slower parser say what is wrong.
+func syntaxError(json []byte) error {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(json), jsontext.AllowDuplicateNames(true))
+	_, err := decoder.ReadValue()
 	if errors.Is(err, io.EOF) {
 		return errs.New(errs.ErrBadInput, "invalid JSON: the text is empty")
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return errs.New(errs.ErrBadInput, "invalid JSON at byte %d: %w", syntax.ByteOffset+1, syntax.Err)
 	}
-	return err
+	rest := bytes.TrimLeft(json[decoder.InputOffset():], " \t\r\n")
+	return errs.New(errs.ErrBadInput, "invalid JSON at byte %d: text follows the value", len(json)-len(rest)+1)
 }
 
-func (e *Encoder) value(kind jsontext.Kind, depth int) error {
-	if kind == '{' || kind == '[' {
-		return e.container(kind, depth)
+// value encodes the value that starts at or after at, and returns the position after it.
+func (e *Encoder) value(at, depth int) (end int) {
+	if at = jsonspan.Space(e.text, at); at == len(e.text) {
+		return jsonspan.Broken
 	}
-	raw, err := e.decoder.ReadValue()
-	if err != nil {
-		return err
-	}
-	switch kind {
-	case '"':
-		e.out.data = appendBytes(e.out.data, typeString, e.unquote(raw))
-	case '0':
-		return e.number(raw)
-	case 'n':
+	switch rest := e.text[at:]; {
+	case rest[0] == '"':
+		var content []byte
+		content, end = e.unquote(at)
+		e.out.data = appendBytes(e.out.data, typeString, content)
+		return end
+	case rest[0] == '{' || rest[0] == '[':
+		return e.container(at, depth)
+	case strings.HasPrefix(rest, "null"):
 		e.out.primitive(typeNull)
-	default:
-		e.out.bool(kind == 't')
+		return at + len("null")
+	case strings.HasPrefix(rest, "true"):
+		e.out.bool(true)
+		return at + len("true")
+	case strings.HasPrefix(rest, "false"):
+		e.out.bool(false)
+		return at + len("false")
 	}
-	return nil
+	if end = jsonspan.Number(e.text, at); end != jsonspan.Broken {
+		if e.fault = e.number(e.json[at:end]); e.fault != nil {
+			return jsonspan.Broken
+		}
+	}
+	return end
 }
 
-func (e *Encoder) container(kind jsontext.Kind, depth int) error {
+func (e *Encoder) container(start, depth int) int {
 	if depth >= MaxDepth {
-		return errTooDeep
+		e.fault = errTooDeep
+		return jsonspan.Broken
 	}
-	if _, err := e.decoder.ReadToken(); err != nil {
-		return err
-	}
-	at := e.out.open()
-	for next := e.decoder.PeekKind(); next != '}' && next != ']'; next = e.decoder.PeekKind() {
-		if kind == '[' {
+	text, opened := e.text, e.out.open()
+	closer := text[start] + 2 // as ] is to [, so } is to {
+	at := jsonspan.Space(text, start+1)
+	for more := at == len(text) || text[at] != closer; more; {
+		if closer == ']' {
 			e.out.element()
-		} else {
-			name, err := e.decoder.ReadValue()
-			if err != nil {
-				return err
-			}
-			e.out.field(e.unquote(name))
-			next = e.decoder.PeekKind()
+		} else if at = e.field(at); at == jsonspan.Broken {
+			return at
 		}
-		if err := e.value(next, depth+1); err != nil {
-			return err
+		if at = e.value(at, depth+1); at == jsonspan.Broken {
+			return at
+		}
+		if at = jsonspan.Space(text, at); at == len(text) || text[at] != ',' && text[at] != closer {
+			return jsonspan.Broken
+		}
+		if more = text[at] == ','; more {
+			at++
 		}
 	}
-	if kind == '[' {
-		e.out.closeArray(at)
+	if closer == ']' {
+		e.out.closeArray(opened)
 	} else {
-		e.out.closeObject(at)
+		e.out.closeObject(opened)
 	}
-	_, err := e.decoder.ReadToken()
-	return err
+	return at + 1
 }
 
-// unquote takes a string that the decoder has checked, so it cannot fail.
-func (e *Encoder) unquote(quoted []byte) []byte {
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1]
+// field reads a name and its colon.
+func (e *Encoder) field(at int) int {
+	if at = jsonspan.Space(e.text, at); at == len(e.text) || e.text[at] != '"' {
+		return jsonspan.Broken
 	}
-	e.out.scratch, _ = jsontext.AppendUnquote(e.out.scratch[:0], quoted)
-	return e.out.scratch
+	name, at := e.unquote(at)
+	if at == jsonspan.Broken {
+		return at
+	}
+	if at = jsonspan.Space(e.text, at); at == len(e.text) || e.text[at] != ':' {
+		return jsonspan.Broken
+	}
+	e.out.field(name)
+	return at + 1
+}
+
+func (e *Encoder) unquote(at int) (content []byte, end int) {
+	if end = jsonspan.Plain(e.text, at+1); end < len(e.text) && e.text[end] == '"' {
+		return e.json[at+1 : end], end + 1
+	}
+	e.out.scratch, end = jsonspan.Unquote(e.out.scratch[:0], e.text, at)
+	return e.out.scratch, end
 }
 
 func (e *Encoder) number(text []byte) error {

@@ -153,7 +153,7 @@ func FuzzEncode(f *testing.F) {
 		input := bytes.Clone(text)
 		v, err := ParseJSON(input)
 		var want any
-		valid := jsontext.Value(text).IsValid(allowRepeats) && json.Unmarshal(text, &want) == nil
+		valid := jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)) && json.Unmarshal(text, &want) == nil
 		if valid != (err == nil) && !errors.Is(err, errTooDeep) || !bytes.Equal(input, text) {
 			t.Fatalf("valid is %v, but got %v and left %q", valid, err, input)
 		}

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/maphash"
+	"math"
 	"slices"
 )
 
-const minSlots = 128
+// fewNames are found sooner by comparing them all than by hashing.
+const fewNames = 24
 
 var nameSeed = maphash.MakeSeed()
 
@@ -16,7 +18,7 @@ var nameSeed = maphash.MakeSeed()
 type nameTable struct {
 	text    []byte
 	entries []nameEntry
-	slots   []int32 // open addressing; 0 is free, and otherwise an id plus 1
+	slots   []int32 // open addressing, once there are more than a few names; 0 is free, and otherwise an id plus 1
 }
 
 type nameEntry struct {
@@ -25,10 +27,7 @@ type nameEntry struct {
 	start, end int
 }
 
-func (t *nameTable) reset() {
-	t.text, t.entries = t.text[:0], t.entries[:0]
-	t.resize(minSlots)
-}
+func (t *nameTable) reset() { t.text, t.entries, t.slots = t.text[:0], t.entries[:0], t.slots[:0] }
 
 func (t *nameTable) resize(slots int) {
 	t.slots = slices.Grow(t.slots[:0], slots)[:slots]
@@ -50,19 +49,34 @@ func (t *nameTable) slot(name []byte) *int32 {
 }
 
 func (t *nameTable) id(name []byte) int {
-	slot := t.slot(name)
-	if *slot != 0 {
+	prefix := prefixOf(name)
+	if len(t.slots) == 0 {
+		for id := range t.entries {
+			if e := &t.entries[id]; e.prefix == prefix && e.end-e.start == len(name) && (len(name) <= 8 || bytes.Equal(t.name(id), name)) {
+				return id
+			}
+		}
+	} else if slot := t.slot(name); *slot != 0 {
 		return int(*slot - 1)
+	} else {
+		*slot = int32(len(t.entries) + 1)
+	}
+	start := len(t.text)
+	t.text = append(t.text, name...)
+	t.entries = append(t.entries, nameEntry{prefix: prefix, start: start, end: len(t.text)})
+	if len(t.entries) > max(fewNames, len(t.slots)/2) {
+		t.resize(max(128, 4*len(t.slots)))
+	}
+	return len(t.entries) - 1
+}
+
+func prefixOf(name []byte) uint64 {
+	if cap(name) >= 8 {
+		return binary.BigEndian.Uint64(name[:8]) &^ (math.MaxUint64 >> (8 * uint(min(len(name), 8))))
 	}
 	var prefix [8]byte
 	copy(prefix[:], name)
-	start := len(t.text)
-	t.text = append(t.text, name...)
-	t.entries = append(t.entries, nameEntry{prefix: binary.BigEndian.Uint64(prefix[:]), start: start, end: len(t.text)})
-	if *slot = int32(len(t.entries)); 2*len(t.entries) > len(t.slots) {
-		t.resize(4 * len(t.slots))
-	}
-	return len(t.entries) - 1
+	return binary.BigEndian.Uint64(prefix[:])
 }
 
 func (t *nameTable) compare(a, b int) int {

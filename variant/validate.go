@@ -92,10 +92,11 @@ func (v Value) Validate() error {
 	if err := w.start(v); err != nil {
 		return err
 	}
+	whole := utf8.Valid(w.names) // then a name is too, unless it starts or ends within a character
 	for id := range w.count {
 		if name, ok := w.name(id); !ok {
 			return errMetadata
-		} else if !utf8.Valid(name) {
+		} else if len(name) > 0 && (!whole || name[0]|name[len(name)-1] >= utf8.RuneSelf) && !utf8.Valid(name) {
 			return errUTF8
 		}
 	}
@@ -104,11 +105,7 @@ func (v Value) Validate() error {
 
 func (w *walker) validate(data []byte, depth int) error {
 	if !isContainer(data) {
-		s, err := w.scalar(data)
-		if err != nil {
-			return err
-		}
-		return s.validate()
+		return w.validateScalar(data)
 	}
 	var c container
 	if err := w.enter(&c, data, depth); err != nil {
@@ -127,8 +124,15 @@ func (w *walker) validate(data []byte, depth int) error {
 	return nil
 }
 
-func (s scalar) validate() error {
-	switch s.kind() {
+func (w *walker) validateScalar(data []byte) error {
+	s, ok := readScalar(data)
+	if !ok {
+		return errTruncated
+	}
+	if w.unvisited -= s.size; w.unvisited < 0 {
+		return errOverlap
+	}
+	switch primitives[s.typ].kind {
 	case KindString:
 		if !utf8.Valid(s.payload) {
 			return errUTF8
@@ -155,6 +159,10 @@ func (w *walker) validateNames(c *container) error {
 			return err
 		}
 		if i > 0 {
+			if len(previous) > 0 && len(name) > 0 && previous[0] < name[0] && name[0] < utf8.RuneSelf {
+				previous = name
+				continue
+			}
 			order := bytes.Compare(previous, name)
 			byUTF8 = byUTF8 && order < 0
 			byUTF16 = byUTF16 && order != 0 && (order < 0) != swappedInUTF16(previous, name)

@@ -1,29 +1,28 @@
 package wire
 
 import (
-	"encoding/base64"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/bits"
+	"slices"
+	"strings"
 	"unsafe"
 
-	"github.com/parkalake/parka/internal/text"
+	"github.com/segmentio/asm/base64"
+
+	"github.com/parkalake/parka/internal/jsonspan"
 )
 
 // Parsing JSON is most of what a sink does, so it has a parser that keeps its position in a
-// register and reads strings eight bytes at a time. What is rare is left to text.Scanner:
-// escapes, numbers other than integers, and saying what is wrong.
+// register. Saying what is wrong is left to text.Scanner.
 
-// broken is the position that the functions here return for what they cannot parse.
-const broken = -1
+const broken = jsonspan.Broken
 
 // JSON parses one JSON value. If t is not nil, values get their types from it, and
 // those that it calls bytes are decoded. A value that disagrees with t is kept as it is.
 func (p *Parser) JSON(source string, t *Type) (Tree, error) {
 	start := p.begin(len(source))
 	p.source = source
-	if end := p.jsonValue(0, "", t, 0); end != broken && skipSpace(source, end) == len(source) {
+	if end := p.jsonValue(0, "", t, 0); end != broken && jsonspan.Space(source, end) == len(source) {
 		return p.since(start), nil
 	}
 	s := &p.scanner
@@ -40,17 +39,10 @@ func (p *Parser) JSON(source string, t *Type) (Tree, error) {
 	return nil, fmt.Errorf("broken JSON: %w", fault)
 }
 
-func skipSpace(source string, at int) int {
-	for at < len(source) && source[at] <= ' ' && (source[at] == ' ' || source[at] == '\n' || source[at] == '\r' || source[at] == '\t') {
-		at++
-	}
-	return at
-}
-
 // jsonValue returns the position after the value that starts at or after at.
 func (p *Parser) jsonValue(at int, name string, t *Type, depth int) int {
 	source := p.source
-	if at = skipSpace(source, at); at == len(source) {
+	if at = jsonspan.Space(source, at); at == len(source) {
 		return broken
 	}
 	switch t = t.Resolved(); source[at] {
@@ -72,49 +64,43 @@ func (p *Parser) jsonValue(at int, name string, t *Type, depth int) int {
 }
 
 func (p *Parser) jsonLiteral(at int, name string, t *Type) int {
-	rest := p.source[at:]
-	if len(rest) >= 4 && rest[:4] == "null" {
-		p.add(Null, name, t, "", 0)
-		return at + 4
-	}
-	literal, after := text.CutDigits(rest)
-	if literal == "" || literal[0] == '0' && len(literal) > 1 || after != "" && (after[0] == '.' || after[0]|0x20 == 'e') {
-		p.scanner.Reset(rest)
-		literal = p.scanner.Literal()
-	}
-	switch literal {
-	case "":
-		return broken
-	case "true":
-		p.add(Bool, name, t, "", 1)
-	case "false":
-		p.add(Bool, name, t, "", 0)
+	switch rest := p.source[at:]; {
+	case rest[0] > '9':
+		if strings.HasPrefix(rest, "null") {
+			p.add(Null, name, t, "", 0)
+			return at + len("null")
+		}
+		if strings.HasPrefix(rest, "true") {
+			p.add(Bool, name, t, "", 1)
+			return at + len("true")
+		}
+		if strings.HasPrefix(rest, "false") {
+			p.add(Bool, name, t, "", 0)
+			return at + len("false")
+		}
 	default:
-		p.add(Number, name, t, literal, 0)
+		if end := jsonspan.Number(rest, 0); end != broken {
+			p.add(Number, name, t, rest[:end], 0)
+			return at + end
+		}
 	}
-	return at + len(literal)
+	p.scanner.Reset(p.source[at:])
+	if word := p.scanner.Literal(); word != "" { // NaN or an infinity
+		p.add(Number, name, t, word, 0)
+		return at + len(word)
+	}
+	return broken
 }
 
 // jsonText reads the string whose opening quote is at at.
 func (p *Parser) jsonText(at int) (content string, end int) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	source := p.source
-	for end = at + 1; end+8 <= len(source); end += 8 {
-		word := binary.LittleEndian.Uint64(BytesOf(source[end : end+8]))
-		// The lowest of these bits is that of the first quote, backslash, control character or byte past ASCII.
-		if special := (((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones) | (word - ones*' ') | word) & highs; special != 0 {
-			if end += bits.TrailingZeros64(special) / 8; source[end] == '"' {
-				return source[at+1 : end], end + 1
-			}
-			break
-		}
+	if end = jsonspan.Plain(source, at+1); end < len(source) && source[end] == '"' {
+		return source[at+1 : end], end + 1
 	}
-	s, start := &p.scanner, len(p.spare)
-	s.Reset(source[at:])
-	if p.spare = append(p.spare, s.Text()...); s.Fault() != "" {
-		return "", broken
-	}
-	return p.kept(start), at + s.Offset()
+	start := len(p.spare)
+	p.spare, end = jsonspan.Unquote(p.spare, source, at)
+	return p.kept(start), end
 }
 
 func (p *Parser) jsonBytes(name string, t *Type, encoded string) {
@@ -129,7 +115,10 @@ func (p *Parser) jsonBytes(name string, t *Type, encoded string) {
 
 // AppendBase64 appends the bytes that padded, standard Base64 text stands for.
 func AppendBase64(dst []byte, encoded string) ([]byte, error) {
-	return base64.StdEncoding.AppendDecode(dst, BytesOf(encoded))
+	const overrun = 32 // the decoder stores whole vectors
+	dst = slices.Grow(dst, len(encoded)/4*3+overrun)
+	n, err := base64.StdEncoding.Decode(dst[len(dst):cap(dst)], BytesOf(encoded))
+	return dst[:len(dst)+n], err
 }
 
 // BytesOf returns a string's bytes without a copy. They must not be written to.
@@ -138,12 +127,17 @@ func BytesOf(content string) []byte { return unsafe.Slice(unsafe.StringData(cont
 func (p *Parser) jsonContainer(start int, kind Kind, name string, t *Type, depth int) int {
 	source, opened, next := p.source, p.open(kind, name, t), 0
 	closer := source[start] + 2 // as ] is to [, so } is to {
-	at := skipSpace(source, start+1)
+	at := jsonspan.Space(source, start+1)
 	for more := at == len(source) || source[at] != closer; more; {
 		var member string
 		var child *Type
 		if kind == Object {
-			member, at = p.jsonKey(at)
+			// Nearly every name is plain, with nothing between it and its colon.
+			if end := jsonspan.Plain(source, at+1); end+1 < len(source) && source[at] == '"' && source[end:end+2] == `":` {
+				member, at = source[at+1:end], end+2
+			} else {
+				member, at = p.jsonKey(at)
+			}
 		}
 		if at == broken || p.room(depth) != nil {
 			return broken
@@ -154,7 +148,7 @@ func (p *Parser) jsonContainer(start int, kind Kind, name string, t *Type, depth
 		if at = p.jsonValue(at, member, child, depth+1); at == broken {
 			return broken
 		}
-		if at = skipSpace(source, at); at == len(source) || source[at] != ',' && source[at] != closer {
+		if at = jsonspan.Space(source, at); at == len(source) || source[at] != ',' && source[at] != closer {
 			return broken
 		}
 		if more = source[at] == ','; more {
@@ -169,13 +163,13 @@ func (p *Parser) jsonContainer(start int, kind Kind, name string, t *Type, depth
 // jsonKey reads a member's name and its colon.
 func (p *Parser) jsonKey(at int) (name string, end int) {
 	source := p.source
-	if at = skipSpace(source, at); at == len(source) || source[at] != '"' {
+	if at = jsonspan.Space(source, at); at == len(source) || source[at] != '"' {
 		return "", broken
 	}
 	if name, at = p.jsonText(at); at == broken {
 		return "", broken
 	}
-	if at = skipSpace(source, at); at == len(source) || source[at] != ':' {
+	if at = jsonspan.Space(source, at); at == len(source) || source[at] != ':' {
 		return "", broken
 	}
 	return name, at + 1

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"reflect"
 	"strings"
@@ -54,6 +55,20 @@ func FuzzJSONParser(f *testing.F) {
 		decoder := json.NewDecoder(strings.NewReader(source))
 		if decoder.UseNumber(); err == nil && decoder.Decode(&want) == nil && !reflect.DeepEqual(plain(tree), want) {
 			t.Fatalf("got %#v, want %#v", plain(tree), want)
+		}
+	})
+}
+
+func FuzzBase64(f *testing.F) {
+	long := base64.StdEncoding.EncodeToString([]byte(strings.Repeat("\xfb\xff\x00 any bytes", 20)))
+	for _, seed := range []string{"", "QQ==", "QQ", long, long[:90] + "\n" + long[90:], "-" + long[1:], "QQ==" + long, long[:40] + "\xc1" + long[41:]} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, encoded string) {
+		got, err := AppendBase64([]byte("kept"), encoded)
+		want, wantErr := base64.StdEncoding.AppendDecode([]byte("kept"), []byte(encoded))
+		if (err == nil) != (wantErr == nil) || err == nil && string(got) != string(want) {
+			t.Fatalf("got %q, %v; want %q, %v", got, err, want, wantErr)
 		}
 	})
 }
