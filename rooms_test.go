@@ -20,7 +20,7 @@ var rooms = []string{
 	"sink",
 	"sink/internal/rows",
 	"sink/internal/message",
-	"sink/internal/wire sink/internal/registry",
+	"sink/internal/wire sink/internal/registry sink/internal/group",
 	"catalog/glue catalog/hive",
 	"catalog",
 	"table internal/inspect",

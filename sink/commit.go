@@ -139,12 +139,15 @@ func (b *batch) write(ctx context.Context, s span, moves []move) (done table.Com
 		}
 		texts[i] = string(text)
 		tx.Checkpoint(b.checkpointName(m.topic), m.topic.checkpoint, texts[i])
+		if t := m.topic; t.identity != t.storedIdentity {
+			tx.Checkpoint(b.identityName(t), t.storedIdentity, t.identity)
+		}
 	}
 	if done, err = tx.Commit(ctx); err != nil {
 		return done, b.explain(ctx, err, moves)
 	}
 	for i, m := range moves {
-		m.topic.stored, m.topic.checkpoint = m.to, texts[i]
+		m.topic.stored, m.topic.checkpoint, m.topic.storedIdentity = m.to, texts[i], m.topic.identity
 	}
 	done.Duplicates += dropped
 	return done, nil

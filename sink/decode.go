@@ -132,6 +132,9 @@ func refusal(place string, reason error) error {
 }
 
 func (r *runner) decodeOne(ctx context.Context, reader *message.Reader, builder *rows.Builder, record *Record) (*rows.Layout, error) {
+	if record.Err != nil {
+		return nil, record.Err
+	}
 	m := message.Message{
 		Key: record.Key, Value: record.Value, KeyBase64: record.KeyBase64, KeySchema: record.KeySchema.plain(), ValueSchema: record.ValueSchema.plain(),
 	}

@@ -23,6 +23,8 @@ type Record struct {
 	// KeySchema and ValueSchema say how to read each side. Where one is nil the
 	// [Options] do. Records that share a schema should share the pointer.
 	KeySchema, ValueSchema *Schema
+	// Err, if set, is why the source could not read the message. It is a bad record.
+	Err error
 }
 
 // size is about the bytes that a record takes.

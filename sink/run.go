@@ -30,7 +30,7 @@ func Run(ctx context.Context, location string, source Source, options Options) (
 		}
 	}
 	reading, stopReading := context.WithCancel(ctx)
-	feed := &Feed{requests: make(chan request, 4), stopping: reading.Done()}
+	feed := &Feed{requests: make(chan request, 4), stopping: reading.Done(), router: &r.router}
 	read, ended := make(chan error, 1), make(chan struct{})
 	go func() {
 		defer close(ended)
@@ -61,9 +61,10 @@ func (r *runner) serve(ctx context.Context, feed *Feed, read <-chan error) error
 		case err = <-r.committing:
 			r.committing, r.failed = nil, err
 		case <-idle.C:
-			if len(feed.requests) == 0 {
+			if feed.isIdle() {
 				return nil
 			}
+			idle.Reset(min(r.UntilIdle, 100*time.Millisecond))
 		case <-feed.stopping:
 			return r.drain(ctx, feed)
 		case ended := <-read:
@@ -103,7 +104,7 @@ func (r *runner) answer(ctx context.Context, request request) error {
 	if answer.err = r.flush(ctx); answer.err == nil && request.resumes {
 		var t *topic
 		if t, answer.err = r.resume(ctx, request.topic); answer.err == nil {
-			answer.positions = maps.Clone(t.seen)
+			answer.positions, answer.err = maps.Clone(t.seen), r.identify(ctx, t, request.identity)
 		}
 	}
 	request.reply <- answer

@@ -64,6 +64,12 @@ func newRunner(location string, source Source, o Options) (r *runner, err error)
 	if r.router.varies() && o.Table.Storage != nil {
 		return nil, errs.New(errs.ErrInvalid, "a Storage holds one table, but %s names one for each topic", location)
 	}
+	// The records and rows in hand take the rest. Many tables write side by side.
+	share := r.Memory / 2
+	if r.router.varies() {
+		share = r.Memory / 8
+	}
+	r.Table.Memory = cmp.Or(r.Table.Memory, share)
 	if err := r.settleRules(); err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package sink
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 )
 
 // Source is where records come from. Whoever made it closes it, after [Run] has returned.
@@ -27,15 +28,17 @@ var ErrPositionLost = errors.New("the broker does not hold the stored position")
 type Feed struct {
 	requests chan request
 	stopping <-chan struct{}
+	router   *router
+	behind   atomic.Pointer[func() bool]
 }
 
 // request is one call of a Feed. Only Add has no reply.
 type request struct {
 	records []Record
 	// resumes tells Resume, which has a topic, from Flush.
-	resumes bool
-	topic   string
-	reply   chan reply
+	resumes         bool
+	topic, identity string
+	reply           chan reply
 }
 
 type reply struct {
@@ -47,7 +50,26 @@ type reply struct {
 // from just after its position, and one that has none from its start. Call it
 // before reading a topic, and again if another process may have had it since.
 func (f *Feed) Resume(ctx context.Context, topic string) (Positions, error) {
-	return f.ask(ctx, request{resumes: true, topic: topic})
+	return f.ResumeAs(ctx, topic, "")
+}
+
+// ResumeAs is Resume for a broker that can tell a topic from an earlier one of the same
+// name. The identity is stored with the positions, and those of another are [ErrPositionLost].
+func (f *Feed) ResumeAs(ctx context.Context, topic, identity string) (Positions, error) {
+	return f.ask(ctx, request{resumes: true, topic: topic, identity: identity})
+}
+
+// Table returns the location of a topic's table, or "" if the topic is not wanted.
+// Processes that share topics must give all those of one table to the same process.
+func (f *Feed) Table(topic string) (string, error) { return f.router.locate(topic) }
+
+// WaitWhile keeps [Options].UntilIdle from ending the run while behind reports true,
+// so that an outage does not pass for the end of the records. It must not block.
+func (f *Feed) WaitWhile(behind func() bool) { f.behind.Store(&behind) }
+
+func (f *Feed) isIdle() bool {
+	behind := f.behind.Load()
+	return (behind == nil || !(*behind)()) && len(f.requests) == 0
 }
 
 // Add hands over records, and with them the slice and their bytes. It blocks while

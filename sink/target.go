@@ -13,6 +13,7 @@ import (
 	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/schema"
+	"github.com/parkalake/parka/sink/internal/group"
 	"github.com/parkalake/parka/sink/internal/rows"
 	"github.com/parkalake/parka/table"
 )
@@ -43,9 +44,13 @@ type topic struct {
 	// stored is what the table's checkpoint holds, and checkpoint its text. While a commit runs, only that touches them.
 	stored     Positions
 	checkpoint string
+	// identity is what the source calls this incarnation of the topic, and storedIdentity what the table does.
+	identity, storedIdentity string
 }
 
 func (r *runner) checkpointName(t *topic) string { return r.Checkpoint + "/" + t.name }
+
+func (r *runner) identityName(t *topic) string { return r.Checkpoint + ".identity/" + t.name }
 
 func (r *runner) newTopic(ctx context.Context, name string) (*topic, error) {
 	location, err := r.router.locate(name)
@@ -95,7 +100,20 @@ func (r *runner) loadPositions(ctx context.Context, t *topic) (err error) {
 		return errs.New(errs.ErrInvalid, "checkpoint %q of %s is not a sink's; choose another name", r.checkpointName(t), t.target.location)
 	}
 	t.seen = maps.Clone(t.stored)
+	clear(t.lastDeleted)
 	return nil
+}
+
+// identify refuses a topic that was made anew, whose records would be taken for repeats.
+func (r *runner) identify(ctx context.Context, t *topic, identity string) (err error) {
+	if t.identity, t.storedIdentity = identity, ""; identity == "" || t.checkpoint == "" {
+		return nil
+	}
+	if t.storedIdentity, err = t.target.table.Checkpoint(ctx, r.identityName(t)); err != nil || t.storedIdentity == "" || t.storedIdentity == identity {
+		return err
+	}
+	return fmt.Errorf("%w: topic %s has the ID %s, but %s was read from one with the ID %s, so it has been made anew; %s",
+		ErrPositionLost, t.name, identity, t.target.location, t.storedIdentity, group.StartAfresh)
 }
 
 func (r *runner) targetAt(ctx context.Context, location string) (*target, error) {

@@ -12,31 +12,33 @@ import (
 )
 
 type sinkFlags struct {
-	table   tableFlags
-	options sink.Options
-	brokers map[string]broker
+	table    tableFlags
+	options  sink.Options
+	security securityFlags
 
 	from, group, topicsRegex           string
 	deadLetter, metricsAddr            string
 	connectConfig, registryCA          string
 	keyFormat, valueFormat, onTruncate string
-	noEvolve                           bool
+	noEvolve, base64Keys               bool
 }
 
 func (a *app) sinkCommand() *cobra.Command {
-	f := &sinkFlags{brokers: brokers()}
+	f := &sinkFlags{}
 	command := &cobra.Command{
 		Use:   "sink TABLE --from SOURCE",
 		Short: "Apply a changelog, such as Debezium's, exactly once",
 		Long: `Apply a changelog, such as Debezium's, exactly once.
 
-SOURCE is ` + sourceKinds(f.brokers) + `.
+SOURCE is kafka://HOST:PORT/TOPIC[,TOPIC], pulsar://HOST:PORT/TENANT/NAMESPACE/TOPIC,
+a file of recorded messages, or - for standard input.
 The encoding is detected, the table is created with the messages' key and columns,
 and a null value is a delete. With {topic} in TABLE, or a group of --topics-regex
 such as {1}, each topic has a table of its own.
 SIGTERM or Ctrl-C ends the sink after a last commit.`,
-		Example: `  parka sink lake/items --from records.jsonl
-  parka sink 'lake/{1}' --from records.jsonl --topics-regex 'shop\.public\.(.*)'
+		Example: `  parka sink lake/items --from kafka://localhost:9092/shop.public.items
+  parka sink 'lake/{1}' --from kafka://localhost:9092 --topics-regex 'shop\.public\.(.*)' --group lake
+  parka sink lake/items --from pulsar://localhost:6650/public/default/items --until-idle 5s
   parka sink lake/items --from records.jsonl --dead-letter rejected.jsonl`,
 		Args: arguments("TABLE"),
 		RunE: func(command *cobra.Command, args []string) error { return a.sink(command.Context(), args[0], f) },
@@ -44,7 +46,7 @@ SIGTERM or Ctrl-C ends the sink after a last commit.`,
 	flags, o := command.Flags(), &f.options
 	flags.StringVar(&f.from, "from", "", "the `SOURCE` to read")
 	flags.StringVar(&f.topicsRegex, "topics-regex", "", "read the topics whose whole names match `PATTERN`")
-	flags.StringVar(&f.group, "group", "", "the consumer group or subscription `NAME`")
+	flags.StringVar(&f.group, "group", "", "share the tables with the sinks of consumer group or subscription `NAME`")
 	flags.StringVar(&o.Checkpoint, "checkpoint", "", "store positions under `NAME`; a new one reads from the start (default sink)")
 	flags.StringVar(&f.keyFormat, "key-format", "", "`FORMAT` of keys: json, connect-json, avro, protobuf, json-schema, string, bytes, int32 or int64")
 	flags.StringVar(&f.valueFormat, "value-format", "", "`FORMAT` of values, likewise (default: detected)")
@@ -63,7 +65,8 @@ SIGTERM or Ctrl-C ends the sink after a last commit.`,
 	flags.Lookup("key").Usage = "`COLUMNS` that identify a row (default: the messages' key)"
 	flags.BoolVar(&f.noEvolve, "no-evolve", false, "refuse records that need a new column or a wider type")
 	a.registerNoMaintain(command)
-	registerBrokers(f.brokers, flags)
+	flags.BoolVar(&f.base64Keys, "base64-keys", false, "read Pulsar's keys as binary, which it sends as Base64")
+	f.security.register(flags)
 	return command
 }
 
@@ -85,7 +88,7 @@ func (r *sinkResult) add(c sink.Commit) {
 }
 
 func (a *app) sink(ctx context.Context, location string, f *sinkFlags) error {
-	spec := sourceSpec{table: location, log: a.logger()}
+	spec := sourceSpec{table: location, security: f.security, base64Keys: f.base64Keys, log: a.logger()}
 	if err := a.settleSink(f, &spec); err != nil {
 		return err
 	}
@@ -94,7 +97,7 @@ func (a *app) sink(ctx context.Context, location string, f *sinkFlags) error {
 		return err
 	}
 	defer stopServing()
-	source, err := openSource(ctx, f.brokers, spec)
+	source, err := openSource(ctx, spec)
 	if err != nil {
 		return err
 	}

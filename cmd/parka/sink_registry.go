@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/base64"
 	"net/http"
 	"net/url"
@@ -19,14 +18,11 @@ const (
 func registryClient(address, caFile string, connect *connectConfig) (*http.Client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	if caFile != "" {
-		certificates, err := os.ReadFile(caFile)
+		authorities, err := readAuthorities("--schema-registry-ca", caFile)
 		if err != nil {
 			return nil, err
 		}
-		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
-		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(certificates) {
-			return nil, usageError("--schema-registry-ca %s: it holds no certificate in PEM", caFile)
-		}
+		transport.TLSClientConfig = &tls.Config{RootCAs: authorities}
 	}
 	signer := registrySigner{next: transport}
 	if token := cmp.Or(os.Getenv(registryTokenVariable), connect.registryToken); token != "" {

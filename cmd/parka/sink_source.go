@@ -1,32 +1,23 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"maps"
+	"net"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/spf13/pflag"
-
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/sink"
 )
-
-// brokers gives each scheme of --from its adapter.
-func brokers() map[string]broker {
-	return map[string]broker{}
-}
-
-// broker opens the sources of one kind.
-type broker interface {
-	// register adds the flags that it needs. It is called once, whatever its schemes.
-	register(flags *pflag.FlagSet)
-	open(ctx context.Context, from sourceSpec) (brokerSource, error)
-}
 
 // sourceSpec is what the command line says of a source.
 type sourceSpec struct {
@@ -38,7 +29,9 @@ type sourceSpec struct {
 	// group is "" unless the user chose one, and table is the location as it was given.
 	group, table string
 	// consumer holds Connect's consumer.override.* options without that prefix, and bootstrap.servers.
-	consumer map[string]string
+	consumer   map[string]string
+	security   securityFlags
+	base64Keys bool
 	// memory is 0 unless the user set it.
 	memory int64
 	log    *slog.Logger
@@ -52,41 +45,75 @@ type brokerSource interface {
 	DeadLetterTo(ctx context.Context, topic string) (deadLetter, error)
 }
 
-func registerBrokers(all map[string]broker, flags *pflag.FlagSet) {
-	var done []broker
-	for _, scheme := range slices.Sorted(maps.Keys(all)) {
-		if b := all[scheme]; !slices.Contains(done, b) {
-			b.register(flags)
-			done = append(done, b)
-		}
-	}
-}
-
-func sourceKinds(all map[string]broker) string {
-	kinds := ""
-	for _, scheme := range slices.Sorted(maps.Keys(all)) {
-		kinds += "a " + scheme + ":// URL, "
-	}
-	return kinds + "a file of recorded messages, or - for standard input"
-}
-
-func openSource(ctx context.Context, all map[string]broker, spec sourceSpec) (brokerSource, error) {
+func openSource(ctx context.Context, spec sourceSpec) (brokerSource, error) {
 	scheme, path, isURL := strings.Cut(spec.url, "://")
 	switch {
-	case all[scheme] != nil && isURL:
-		return all[scheme].open(ctx, spec)
-	case isURL && scheme != "file":
-		return nil, errs.New(errs.ErrUnsupported, "--from: %s:// is not supported; give %s", scheme, sourceKinds(all))
 	case spec.url == "-":
 		path = "/dev/stdin"
 	case !isURL:
 		path = spec.url
+	case scheme == "kafka":
+		return openKafka(ctx, spec)
+	case scheme == "pulsar" || scheme == "pulsar+ssl":
+		return openPulsar(ctx, spec)
+	case scheme != "file":
+		return nil, errs.New(errs.ErrUnsupported, "--from: %s:// is not supported; give a kafka:// or pulsar:// URL, a file of recorded messages, or - for standard input", scheme)
 	}
-	if len(spec.consumer) > 0 {
-		spec.log.Warn("a file has no consumer, so these options are not honoured: " + strings.Join(slices.Sorted(maps.Keys(spec.consumer)), ", "))
-	}
+	spec.warnOfConsumerOptions("a file")
 	return fileSource{sink.Recording(path)}, nil
 }
+
+func (s sourceSpec) warnOfConsumerOptions(source string) {
+	if len(s.consumer) > 0 {
+		s.log.Warn(source + " has no Kafka consumer, so these options are not honoured: " + strings.Join(slices.Sorted(maps.Keys(s.consumer)), ", "))
+	}
+}
+
+// splitBrokerURL takes SCHEME://HOST[:PORT][,HOST[:PORT]...][/PATH].
+func splitBrokerURL(url, defaultPort string) (brokers []string, path string, err error) {
+	_, rest, _ := strings.Cut(url, "://")
+	if strings.ContainsAny(rest, "@?") {
+		return nil, "", usageError("--from takes no user, password or query; see --sasl and --token-file")
+	}
+	hosts, path, _ := strings.Cut(rest, "/")
+	for address := range strings.SplitSeq(hosts, ",") {
+		if !strings.Contains(address, ":") || strings.HasSuffix(address, "]") {
+			address += ":" + defaultPort
+		}
+		if host, port, err := net.SplitHostPort(address); err != nil || host == "" || port == "" {
+			return nil, "", usageError("--from %s: %q is not HOST:PORT", url, address)
+		}
+		brokers = append(brokers, address)
+	}
+	return brokers, strings.TrimSuffix(path, "/"), nil
+}
+
+// topicsOr returns the topics that a URL lists, or else the Connect configuration's.
+func (s sourceSpec) topicsOr(listed, form string) ([]string, error) {
+	switch {
+	case listed != "":
+		return strings.Split(listed, ","), nil
+	case len(s.topics) == 0 && s.pattern == nil:
+		return nil, usageError("--from %s names no topic; write %s, or give --topics-regex", s.url, form)
+	default:
+		return s.topics, nil
+	}
+}
+
+var notInGroupName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
+
+// groupName is by default the table's own, so that sinks of one topic into different tables keep apart.
+func (s sourceSpec) groupName() string {
+	location := strings.TrimRight(s.table, "/")
+	if absolute, err := filepath.Abs(location); err == nil && !strings.Contains(location, "://") {
+		location = absolute
+	}
+	sum := sha256.Sum256([]byte(location))
+	return cmp.Or(s.group, fmt.Sprintf("parka-%s-%x", notInGroupName.ReplaceAllString(filepath.Base(location), ""), sum[:4]))
+}
+
+// fetchMemory is 0, the adapters' default, unless the user set the sink's.
+func (s sourceSpec) fetchMemory() int64 { return s.memory / 16 }
 
 type fileSource struct{ sink.Source }
 

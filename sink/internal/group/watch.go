@@ -1,0 +1,62 @@
+package group
+
+import (
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Level is the knowledge that a source has read all there is. It goes stale, so a
+// source that is stuck on a silent broker is behind. The zero value is behind.
+type Level struct{ until atomic.Pointer[time.Time] }
+
+// Set records what a look at the broker has shown. Looks should be at most a second apart.
+// If the source has only just caught up, arrive is called first, to start the idle time.
+func (l *Level) Set(caughtUp bool, arrive func()) {
+	if !caughtUp {
+		l.Lose()
+		return
+	}
+	if l.Behind() {
+		arrive()
+	}
+	l.until.Store(new(time.Now().Add(2 * time.Second)))
+}
+
+// Lose records that there may be more to read.
+func (l *Level) Lose() { l.until.Store(nil) }
+
+// Behind reports whether the broker may hold more.
+func (l *Level) Behind() bool {
+	until := l.until.Load()
+	return until == nil || !time.Now().Before(*until)
+}
+
+// Patience is how long a source waits for records that a broker's end promises.
+// What lies before the end may be nothing that a consumer is given.
+const Patience = 20 * time.Second
+
+// Notices logs what a loop finds again and again.
+type Notices struct {
+	Log *slog.Logger
+
+	mu   sync.Mutex
+	told map[string]time.Time
+}
+
+// Warn tells of a matter at most once a minute.
+func (n *Notices) Warn(matter string, cause error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if last, told := n.told[matter]; told && time.Since(last) < time.Minute {
+		return
+	}
+	if n.told == nil {
+		n.told = map[string]time.Time{}
+	}
+	if n.told[matter] = time.Now(); cause != nil {
+		matter += ": " + cause.Error()
+	}
+	n.Log.Warn(matter)
+}

@@ -1,0 +1,187 @@
+package pulsar
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/apache/pulsar-client-go/pulsar"
+
+	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/sink"
+	"github.com/parkalake/parka/sink/internal/group"
+)
+
+// partition reads one, or a topic that has none.
+type partition struct {
+	*Source
+	name, topic string
+	id          int32
+	consumer    pulsar.Consumer
+	// queue is how many messages may wait. The client counts no bytes, so it comes from memory and their size.
+	queue   int
+	memory  int64
+	schemas map[string]schema
+
+	// stored is the table's position at the start, if it had begun, and end the broker's last entry then.
+	stored, end sink.Position
+	begun       bool
+
+	// state guards what follows.
+	state   sync.Mutex
+	reached bool
+	heard   time.Time
+	// whole has the last positions of the batches that are read and not acknowledged.
+	// Only whole ones are, or the broker might drop the rest.
+	whole []sink.Position
+}
+
+// tooLarge ends a holding whose messages take so many bytes each that fewer must wait.
+type tooLarge int64
+
+func (tooLarge) Error() string { return "the messages are too large for the queue" }
+
+const longestQueue, perMessage = 500, 600
+
+func (s *Source) newPartition(name string, memory, messageBytes int64) *partition {
+	p := &partition{Source: s, name: name, memory: memory, schemas: map[string]schema{}}
+	p.topic, p.id, _ = splitPartition(name)
+	p.queue = int(min(max(memory/cmp.Or(messageBytes, 64<<10), 1), longestQueue))
+	return p
+}
+
+// read ends with the spell, but gives the sink every record that it has noted.
+func (p *partition) read(ctx, spell context.Context, feed *sink.Feed) error {
+	var count, total int64
+	for first := true; ; first = false {
+		records, whole, size, err := p.receive(spell)
+		if len(records) == 0 {
+			return err
+		}
+		if at := records[0].Position; first && p.begun && at.Compare(entryOf(p.stored)) < 0 {
+			return p.lost("the broker goes on at %s, so the topic has been made anew", at)
+		}
+		last := records[len(records)-1].Position
+		p.note(whole)
+		count, total = count+int64(len(records)), total+size
+		if err := cmp.Or(feed.Add(ctx, records...), err); err != nil {
+			return err
+		}
+		p.state.Lock()
+		p.reached, p.heard = p.reached || last.Compare(p.end) >= 0, time.Now()
+		p.state.Unlock()
+		// The table's own last message comes again, and no commit will acknowledge it.
+		if p.begun && len(whole) > 0 && whole[0].Compare(p.stored) <= 0 {
+			if err := p.acknowledge(spell, p.stored); err != nil {
+				return err
+			}
+		}
+		if total > 2*p.memory && count < int64(p.queue) {
+			return tooLarge(total / count)
+		} else if count >= int64(p.queue) {
+			count, total = 0, 0
+		}
+	}
+}
+
+// receive waits for a message, and takes those that wait behind it too. Records may come with an error.
+func (p *partition) receive(ctx context.Context) (records []sink.Record, whole []sink.Position, size int64, err error) {
+	message, err := p.consumer.Receive(ctx)
+	for err == nil {
+		var record sink.Record
+		if record, err = p.recordOf(ctx, message); err != nil {
+			break
+		}
+		for _, at := range p.discards.before(p.name, record.Position) {
+			records = append(records, sink.Record{Topic: p.topic, Partition: p.id, Position: at, Err: errDiscarded})
+		}
+		records, size = append(records, record), size+int64(perMessage+len(record.Key)+len(record.Value))
+		if id := message.ID(); id.BatchIdx()+1 >= id.BatchSize() {
+			whole = append(whole, record.Position)
+		}
+		if size > 1<<20 || len(p.consumer.Chan()) == 0 {
+			break
+		}
+		message, err = p.consumer.Receive(ctx)
+	}
+	return records, whole, size, err
+}
+
+var errDiscarded = errors.New("the Pulsar client discarded the message, which is corrupt, or has no bytes but is not marked null")
+
+func (p *partition) recordOf(ctx context.Context, message pulsar.Message) (sink.Record, error) {
+	r := sink.Record{
+		Topic: p.topic, Partition: p.id, Position: positionOf(message.ID()), Time: message.PublishTime(),
+		Value: message.Payload(), KeyBase64: p.options.Base64Keys,
+	}
+	if message.GetEncryptionContext() != nil {
+		return r, errs.New(errs.ErrUnsupported, "%s, message %s: end-to-end encryption is not supported", p.name, r.Position)
+	}
+	if message.IsNullValue() {
+		r.Value = nil
+	} else if r.Value == nil {
+		r.Value = []byte{}
+	}
+	if key := message.Key(); key != "" {
+		r.Key = []byte(key)
+	}
+	if properties := message.Properties(); len(properties) > 0 {
+		for _, name := range slices.Sorted(maps.Keys(properties)) {
+			r.Headers = append(r.Headers, sink.Header{Name: name, Value: []byte(properties[name])})
+		}
+	}
+	version := message.SchemaVersion()
+	if len(version) == 0 {
+		return r, nil
+	}
+	s, known := p.schemas[string(version)]
+	if !known {
+		var err error
+		if s, err = p.control.fetchSchema(ctx, p.topic, version); err != nil {
+			return r, err
+		}
+		p.schemas[string(version)] = s
+	}
+	r.ValueSchema, r.Err, r.KeyBase64 = s.value, s.fault, r.KeyBase64 && !s.keyValue
+	return r, nil
+}
+
+// note keeps whole in order, though a reconnection brings messages again.
+func (p *partition) note(whole []sink.Position) {
+	p.state.Lock()
+	defer p.state.Unlock()
+	for _, at := range whole {
+		if len(p.whole) == 0 || at.Compare(p.whole[len(p.whole)-1]) > 0 {
+			p.whole = append(p.whole, at)
+		}
+	}
+}
+
+func (p *partition) behind() bool {
+	p.state.Lock()
+	defer p.state.Unlock()
+	return !p.reached && time.Since(p.heard) < group.Patience
+}
+
+func (p *partition) acknowledge(ctx context.Context, committed sink.Position) error {
+	p.state.Lock()
+	count, exact := slices.BinarySearchFunc(p.whole, committed, sink.Position.Compare)
+	if exact {
+		count++
+	}
+	done := p.whole[:count]
+	p.whole = p.whole[count:]
+	p.state.Unlock()
+	if count == 0 {
+		return nil
+	}
+	if err := try(ctx, func() error { return p.consumer.AckIDCumulative(idOf(done[count-1])) }); err != nil {
+		return fmt.Errorf("acknowledging %s: %w", p.name, err)
+	}
+	return nil
+}

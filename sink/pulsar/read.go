@@ -1,0 +1,137 @@
+package pulsar
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/sink"
+	"github.com/parkalake/parka/sink/internal/group"
+)
+
+// reader is the state of Read. It decides which tables to hold.
+type reader struct {
+	*Source
+	feed     *sink.Feed
+	holdings map[string]*holding
+	// messageBytes is, by table, what its messages have been seen to take.
+	messageBytes map[string]int64
+}
+
+// Read is for [sink.Run].
+func (s *Source) Read(ctx context.Context, feed *sink.Feed) error {
+	r := &reader{Source: s, feed: feed, holdings: map[string]*holding{}, messageBytes: map[string]int64{}}
+	feed.WaitWhile(s.level.Behind)
+	ctx, stop := context.WithCancel(ctx)
+	defer func() {
+		stop()
+		for _, h := range r.holdings {
+			<-h.done
+		}
+	}()
+	for {
+		if err := r.look(ctx); err != nil {
+			s.level.Lose()
+			if ctx.Err() != nil || isFinal(err) {
+				return err
+			}
+			s.notices.Warn("Pulsar does not answer; trying again", err)
+		}
+		select {
+		case <-time.After(400*time.Millisecond + rand.N(400*time.Millisecond)): // rivals should not keep step
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// isFinal reports whether trying again is no use. The client gives a broker's refusal only as text.
+func isFinal(err error) bool {
+	refusals := []string{"AuthenticationError", "AuthorizationError", "InvalidTopicName", "NotAllowedError"}
+	return errors.Is(err, sink.ErrPositionLost) || errors.Is(err, errs.ErrUnsupported) || errors.Is(err, errs.ErrInvalid) ||
+		slices.ContainsFunc(refusals, func(name string) bool { return strings.Contains(err.Error(), name) })
+}
+
+// look brings the holdings into line with the topics and the other members.
+func (r *reader) look(ctx context.Context) error {
+	if err := r.collect(); err != nil {
+		return err
+	}
+	tables, err := r.listTables(ctx, r.feed)
+	if err != nil {
+		return err
+	}
+	mine := r.shareOf(tables)
+	total := 0
+	for _, names := range mine {
+		total += len(names)
+	}
+	// A member that has no table waits for one.
+	caughtUp := len(mine) > 0 || len(tables) == 0
+	for table, h := range r.holdings {
+		if !slices.Equal(h.names, mine[table]) {
+			h.giveUp()
+			caughtUp = false
+		}
+	}
+	for _, table := range slices.Sorted(maps.Keys(mine)) {
+		if r.holdings[table] == nil {
+			r.holdings[table] = r.hold(ctx, table, mine[table], r.options.Memory/int64(total))
+		}
+		caughtUp = caughtUp && r.holdings[table].caughtUp()
+	}
+	r.level.Set(caughtUp, func() { _ = r.feed.Add(ctx) }) // it fails once the sink stops
+	return nil
+}
+
+// collect forgets the holdings that have ended, so that their tables are taken again.
+func (r *reader) collect() error {
+	for table, h := range r.holdings {
+		select {
+		case <-h.done:
+		default:
+			continue
+		}
+		delete(r.holdings, table)
+		large, resized := errors.AsType[tooLarge](h.err)
+		switch {
+		case h.err == nil:
+		case resized:
+			r.messageBytes[table] = int64(large)
+		case isFinal(h.err):
+			return h.err
+		case strings.Contains(h.err.Error(), "ConsumerBusy"):
+			r.notices.Warn("another consumer has subscription "+r.options.Subscription+" for "+table+"; waiting", nil)
+		default:
+			r.notices.Warn("the topics of "+table+" are out of reach; trying again", h.err)
+		}
+	}
+	return nil
+}
+
+// shareOf returns the tables that fall to this source.
+func (r *reader) shareOf(tables map[string][]string) map[string][]string {
+	if r.members == nil {
+		if !r.options.Share || len(tables) < 2 {
+			return tables
+		}
+		r.mu.Lock()
+		r.members = r.meet()
+		r.mu.Unlock()
+	}
+	own := group.Member{Wants: slices.Sorted(maps.Keys(tables))}
+	for table, h := range r.holdings {
+		if h.locked.Load() {
+			own.Holds = append(own.Holds, table)
+		}
+	}
+	owners := group.Assign(r.members.all(own))
+	mine := maps.Clone(tables)
+	maps.DeleteFunc(mine, func(table string, _ []string) bool { return owners[table] != r.members.name })
+	return mine
+}
