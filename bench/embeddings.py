@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from engine import Engine, ParkaCommand
@@ -50,7 +49,7 @@ class ParkaOnLance(ParkaOnParquet):
 
 
 class LanceSearcher(Searcher):
-    """It streams the file as Parka does, and keeps the dataset open between searches."""
+    """It reads the file whole, which is faster than streaming it, and keeps the dataset open between searches."""
 
     def race(self, inputs: Path) -> None:
         import lance
@@ -63,7 +62,7 @@ class LanceSearcher(Searcher):
         self.measure("load, from memory", self.write, pq.read_table(file), self.table + ".again")
 
     def load(self, file: Path) -> None:
-        self.dataset = self.write(ds.dataset(file).scanner().to_reader(), self.table)
+        self.dataset = self.write(pq.read_table(file), self.table)
 
     def search(self, query: list[float]) -> list[int]:
         nearest = {"column": "embedding", "q": query, "k": TOP, "metric": "cosine"}

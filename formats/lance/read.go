@@ -20,6 +20,8 @@ import (
 const (
 	maxBatchRows    = 64 << 10
 	usualBatchBytes = 16 << 20
+	// Lent memory is the faster for staying in the processor's cache.
+	lentBatchBytes = 4 << 20
 )
 
 // Read yields count rows from row start on, or as many as there are. The first
@@ -29,12 +31,19 @@ const (
 // means all of them. It holds at most 65,536 rows and usually 16 MiB, never over
 // 48 MiB unless it is a single row. It stays valid for good and needs no Release.
 func (f *File) Read(ctx context.Context, start, count int64, columns []string) iter.Seq2[arrow.RecordBatch, error] {
+	return f.ReadInto(ctx, start, count, columns, nil)
+}
+
+// ReadInto is Read with smaller batches, whose values of fixed size are in memory from allocate,
+// unless that is nil. It need not clear the memory. What it gave up to a batch may be
+// reused once the caller has done with that batch.
+func (f *File) ReadInto(ctx context.Context, start, count int64, columns []string, allocate func(size int) []byte) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
 		if start < 0 || count < 0 {
 			yield(nil, errs.New(errs.ErrInvalid, "cannot read %d rows from row %d; neither may be negative", count, start))
 			return
 		}
-		s, err := f.newScan(f.project(columns))
+		s, err := f.newScan(f.project(columns), allocate)
 		if err != nil {
 			yield(nil, err)
 			return
@@ -55,17 +64,21 @@ type scan struct {
 	schema  *arrow.Schema
 	readers []fields.Reader
 	budget  *budget.Budget
-	// batchRows is the guess at how many rows make a batch of the usual size.
-	batchRows int
+	// batchRows is the guess at how many rows make batchBytes.
+	batchRows  int
+	batchBytes int64
 }
 
-func (f *File) newScan(nodes []*fields.Node) (*scan, error) {
+func (f *File) newScan(nodes []*fields.Node, allocate func(int) []byte) (*scan, error) {
 	in := f.container.NewInput()
 	newReader := v21.NewReader
 	if in.Version == container.V20 {
 		newReader = v20.NewReader
 	}
-	s := &scan{budget: in.Budget}
+	s := &scan{budget: in.Budget, batchBytes: usualBatchBytes}
+	if in.Budget.Allocate = allocate; allocate != nil {
+		s.batchBytes = lentBatchBytes
+	}
 	var stored int64
 	for _, node := range nodes {
 		if node.Err != nil {
@@ -77,7 +90,7 @@ func (f *File) newScan(nodes []*fields.Node) (*scan, error) {
 		}
 		s.readers, stored = append(s.readers, reader), stored+f.storedBytes(node)
 	}
-	s.schema, s.batchRows = arrowSchema(nodes), rowsPerBatch(in.Rows, stored)
+	s.schema, s.batchRows = arrowSchema(nodes), s.rowsPerBatch(in.Rows, stored)
 	return s, nil
 }
 
@@ -93,8 +106,8 @@ func (f *File) storedBytes(root *fields.Node) (bytes int64) {
 	return bytes
 }
 
-func rowsPerBatch(rows int, bytes int64) int {
-	return int(min(max(usualBatchBytes*int64(rows)/max(bytes, 1), 1), maxBatchRows))
+func (s *scan) rowsPerBatch(rows int, bytes int64) int {
+	return int(min(max(s.batchBytes*int64(rows)/max(bytes, 1), 1), maxBatchRows))
 }
 
 // next reads a batch of at most count rows. Stored sizes say little about decoded
@@ -105,7 +118,7 @@ func (s *scan) next(ctx context.Context, start, count int) (arrow.RecordBatch, e
 		s.budget.Begin(count)
 		batch, err := s.read(ctx, start, count)
 		if !errors.Is(err, budget.ErrSpent) {
-			s.batchRows = min(rowsPerBatch(count, int64(s.budget.Spent())), 4*count)
+			s.batchRows = min(s.rowsPerBatch(count, int64(s.budget.Spent())), 4*count)
 			return batch, err
 		}
 		s.batchRows = max(count/4, 1)

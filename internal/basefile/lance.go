@@ -62,7 +62,7 @@ func (d lanceDecoder) read(ctx context.Context, part int, want *schema.Schema, o
 	}
 	start, names := int64(part)*d.partRows, d.columns.Select(want.Names()...).Names()
 	if options.Rows == nil {
-		return file.Read(ctx, start, d.PartRows(part), names)
+		return file.ReadInto(ctx, start, d.PartRows(part), names, options.Allocate)
 	}
 	return chosenRows(options.Rows, func(first, count int64) batches { return file.Read(ctx, start+first, count, names) })
 }

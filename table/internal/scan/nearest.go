@@ -152,7 +152,7 @@ func (s *search) rankBatch(slice int, batch arrow.RecordBatch) ([]hit, error) {
 	for _, h := range hits {
 		rows.Add(0, h.row)
 	}
-	kept, err := columns.Gather([]arrow.Array{vectors}, rows)
+	kept, err := (*columns.Arena)(nil).Copy([]arrow.Array{vectors}, rows) // the batch is only lent
 	for i := range hits {
 		hits[i].id = idOf(slice, batch, hits[i].row)
 		hits[i].vectors, hits[i].row = kept, i

@@ -26,6 +26,8 @@ type Budget struct {
 	ceiling     int // for what cannot be split: one row, one chunk, the open pages
 	limit       int // for the current batch
 	spent, held int
+	// Allocate, unless nil, gives the memory of a batch's values, uncleared.
+	Allocate func(size int) []byte
 }
 
 // New returns the budget for reading a file of the given size.

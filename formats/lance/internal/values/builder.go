@@ -30,7 +30,11 @@ func (b *Builder) Reserve(count int) error {
 	if b.built.Width == 0 {
 		b.built.Offsets = Grow(b.built.Offsets, count)
 	}
-	b.built.Data = Grow(b.built.Data, count*b.built.Width)
+	if size := count * b.built.Width; size > 0 && b.built.Data == nil && b.budget != nil && b.budget.Allocate != nil {
+		b.built.Data = b.budget.Allocate(size)[:0]
+	} else {
+		b.built.Data = Grow(b.built.Data, size)
+	}
 	return nil
 }
 
