@@ -1,7 +1,12 @@
 package rows_test
 
 import (
+	"encoding/json"
+	"io"
+	"log/slog"
+	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -9,12 +14,13 @@ import (
 	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/sink/internal/message"
+	"github.com/parkalake/parka/sink/internal/registry"
 	"github.com/parkalake/parka/sink/internal/rows"
 )
 
 // decode takes messages all the way to Arrow. Whatever is accepted must be rows that a table takes.
-func decode(t *testing.T, messages ...message.Message) {
-	schemas, err := message.NewSchemas(message.Config{})
+func decode(t *testing.T, config message.Config, messages ...message.Message) {
+	schemas, err := message.NewSchemas(config)
 	placeholder, placeholderErr := rows.NewPlaceholder("")
 	if err != nil || placeholderErr != nil {
 		t.Fatal(err, placeholderErr)
@@ -68,13 +74,13 @@ func FuzzJSON(f *testing.F) {
 	f.Fuzz(func(t *testing.T, key, first, second string) {
 		moved := message.Message{Key: []byte(key), Value: []byte(second)}
 		moved.AddHeader("__debezium.oldkey", []byte(key))
-		decode(t, message.Message{Key: []byte(key), Value: []byte(first)}, moved)
+		decode(t, message.Config{}, message.Message{Key: []byte(key), Value: []byte(first)}, moved)
 	})
 }
 
 func fuzzFormat(f *testing.F, format string) {
 	f.Fuzz(func(t *testing.T, definition string, value []byte) {
-		decode(t, message.Message{Key: []byte("AAAAAAAAAAE="), Value: value, ValueSchema: message.Schema{Format: format, Definition: definition}})
+		decode(t, message.Config{}, message.Message{Key: []byte("AAAAAAAAAAE="), Value: value, ValueSchema: message.Schema{Format: format, Definition: definition}})
 	})
 }
 
@@ -110,4 +116,41 @@ func FuzzPulsar(f *testing.F) {
 	f.Add(`{"type":"KEY_VALUE","data":"{\"value\":{\"type\":\"map\",\"values\":\"int\"}}","properties":{"kv.encoding.type":"SEPARATED","value.schema.type":"JSON"}}`, []byte(`{"a":1}`))
 	f.Add(`{"type":"PROTOBUF","properties":{"__PARSING_INFO__":"[{\"number\":1,\"name\":\"a\",\"type\":\"ENUM\"}]"}}`, []byte("\x08\x01"))
 	fuzzFormat(f, "pulsar")
+}
+
+// replies is a registry, without a socket, that has one reply for any schema and one for any reference.
+type replies struct{ schema, reference string }
+
+func (r replies) RoundTrip(request *http.Request) (*http.Response, error) {
+	body := r.schema
+	if strings.HasPrefix(request.URL.Path, "/subjects/") {
+		body = r.reference
+	}
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(body))}, nil
+}
+
+// FuzzFramed has frames before the value and in a header, Protobuf's indexes, and references.
+func FuzzFramed(f *testing.F) {
+	reply := func(kind, definition, reference string) string {
+		body, err := json.Marshal(map[string]any{"schemaType": kind, "schema": definition, "references": []any{map[string]any{"name": reference, "subject": "s", "version": 1}}})
+		if err != nil {
+			f.Fatal(err)
+		}
+		return string(body)
+	}
+	const frame = "\x00\x00\x00\x00\x07"
+	f.Add(reply("AVRO", `{"type":"record","name":"R","fields":[{"name":"a","type":"A"}]}`, "A"), reply("AVRO", `{"type":"enum","name":"A","symbols":["X"]}`, "A"), []byte(frame), []byte{0})
+	f.Add(reply("PROTOBUF", `syntax="proto3"; import "a.proto"; message O {} message R { message I { A a=1; } }`, "a.proto"),
+		reply("PROTOBUF", `syntax="proto3"; message A { int32 n=1; }`, "a.proto"), []byte(frame+"\x04\x02\x00"), []byte("\x0a\x02\x08\x01"))
+	f.Add(reply("JSON", `{"properties":{"a":{"$ref":"a.json"}}}`, "a.json"), reply("JSON", `{"type":"integer"}`, "a.json"), []byte("\x010123456789abcdef"), []byte(`{"a":1}`))
+	f.Fuzz(func(t *testing.T, schema, reference string, frame, value []byte) {
+		client, err := registry.New("http://127.0.0.1", &http.Client{Transport: replies{schema, reference}}, slog.New(slog.DiscardHandler))
+		if err != nil {
+			t.Fatal(err)
+		}
+		client.Patience = 0
+		leading, inHeader := slices.Concat(frame, value), message.Message{Key: []byte("k"), Value: value}
+		inHeader.AddHeader("__value_schema_id", frame)
+		decode(t, message.Config{Registry: client}, message.Message{Key: []byte("k"), Value: leading}, inHeader, message.Message{Key: leading, Value: []byte(`{"b":1}`)})
+	})
 }
