@@ -28,11 +28,12 @@ var rooms = []string{
 	"table/internal/write table/internal/scan table/internal/compact table/internal/create table/internal/adopt " +
 		"table/internal/cluster table/internal/clean table/internal/archive table/internal/undo table/internal/verify " +
 		"table/internal/maintain table/internal/health table/internal/readers table/internal/purge",
-	"table/internal/commit table/internal/retention",
+	"table/internal/commit",
+	"table/internal/retention",
 	"table/internal/snapshot table/internal/lock",
 	"internal/index internal/timelinewrite",
 	"internal/sliceio",
-	"internal/basefile",
+	"internal/basefile internal/keycache",
 	"filegroup",
 	"internal/digest",
 	"timeline",

@@ -175,7 +175,25 @@ func (l *local) Delete(ctx context.Context, path string) error {
 	if path == "" {
 		return fmt.Errorf("will not delete all of %s: %w", l.root, fs.ErrInvalid)
 	}
+	removeFolders(name)
 	return errors.Join(os.RemoveAll(checksumOf(name)), os.RemoveAll(name))
+}
+
+// removeFolders removes those in a folder side by side, since each may wait for the
+// disk to free its block. What it leaves, its caller meets again and reports.
+func removeFolders(name string) {
+	if info, err := os.Lstat(name); err != nil || !info.IsDir() {
+		return
+	}
+	entries, _ := os.ReadDir(name)
+	var group errgroup.Group
+	group.SetLimit(syncsAtOnce)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			group.Go(func() error { return os.RemoveAll(filepath.Join(name, entry.Name())) })
+		}
+	}
+	_ = group.Wait()
 }
 
 // syncsAtOnce lets the file system fold many syncs into one journal commit.

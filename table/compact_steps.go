@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/table/internal/commit"
 	"github.com/parkalake/parka/table/internal/compact"
 )
@@ -44,7 +45,7 @@ func (t *Table) CommitCompaction(ctx context.Context, instant string) (Compactio
 }
 
 func (t *Table) step(ctx context.Context, instant string, run func() (compact.Result, error)) (Compaction, error) {
-	if instant == "" || strings.Trim(instant, "0123456789") != "" {
+	if !layout.IsTime(instant) {
 		return Compaction{}, errs.New(ErrInvalid, "%q is no instant; give the digits that planning the compaction returned", instant)
 	}
 	leave, err := t.enter()

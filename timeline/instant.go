@@ -96,7 +96,7 @@ func folderOf(flat bool) string {
 func parseName(name string) (Instant, bool) {
 	times, rest, _ := strings.Cut(name, ".")
 	requested, completion, hasCompletion := strings.Cut(times, "_")
-	if !isDigits(requested) || hasCompletion && !isDigits(completion) || rest == "" {
+	if !layout.IsTime(requested) || hasCompletion && !layout.IsTime(completion) || rest == "" {
 		return Instant{}, false
 	}
 	action, state, _ := strings.Cut(rest, ".")
@@ -115,10 +115,6 @@ func parseName(name string) (Instant, bool) {
 		instant.State, instant.CompletionTime = Completed, requested
 	}
 	return instant, true
-}
-
-func isDigits(text string) bool {
-	return text != "" && strings.Trim(text, "0123456789") == ""
 }
 
 const timeLayout = "20060102150405.000"

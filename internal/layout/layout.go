@@ -1,6 +1,8 @@
 // Package layout names the fixed files and folders of a table.
 package layout
 
+import "strings"
+
 // Paths that Hudi defines, from the table's root.
 const (
 	Meta       = ".hoodie"
@@ -17,6 +19,9 @@ const (
 
 // EndOfTime sorts after every instant.
 const EndOfTime = "~"
+
+// IsTime reports whether text has the form of an instant's time, and so is safe in a path.
+func IsTime(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
 
 // PartitionMarker is the file that makes a folder a partition.
 const PartitionMarker = ".hoodie_partition_metadata"

@@ -14,9 +14,7 @@ import (
 
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/errs"
-	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/internal/timelinewrite"
-	"github.com/parkalake/parka/storage"
 	"github.com/parkalake/parka/table/internal/commit"
 	"github.com/parkalake/parka/table/internal/retention"
 	"github.com/parkalake/parka/table/internal/snapshot"
@@ -147,7 +145,7 @@ func (r *Result) start(ctx context.Context, hold *commit.Hold, table *retention.
 	leftovers, err := table.Leftovers(ctx)
 	if err == nil && len(leftovers) > 0 {
 		if err = hold.Confirm(ctx); err == nil {
-			err = Delete(ctx, hold.Store, leftovers)
+			err = retention.Delete(ctx, hold.Store, leftovers)
 		}
 	}
 	if err != nil {
@@ -186,7 +184,7 @@ func execute(ctx context.Context, env *commit.Env, tx *commit.Tx, plan *timeline
 	for _, file := range plan.Files {
 		planned[file.Path()] = true
 	}
-	if err := remove(ctx, tx.Store, slices.DeleteFunc(listed, func(f filegroup.File) bool { return !planned[f.Path()] })); err != nil {
+	if err := retention.Remove(ctx, tx.Store, slices.DeleteFunc(listed, func(f filegroup.File) bool { return !planned[f.Path()] })); err != nil {
 		return err
 	}
 	// An earlier attempt's deletes must be durable too.
@@ -198,19 +196,4 @@ func execute(ctx context.Context, env *commit.Env, tx *commit.Tx, plan *timeline
 		return err
 	}
 	return tx.Complete(ctx, content, plan.Files)
-}
-
-// deletesAtOnce hides the latency of an object store.
-const deletesAtOnce = 16
-
-func remove(ctx context.Context, store storage.Storage, files []filegroup.File) error {
-	return parallel.Each(ctx, deletesAtOnce, len(files), func(ctx context.Context, i int) error { return store.Delete(ctx, files[i].Path()) })
-}
-
-// Delete removes files durably.
-func Delete(ctx context.Context, store storage.Storage, files []filegroup.File) error {
-	if err := remove(ctx, store, files); err != nil {
-		return err
-	}
-	return store.Sync(ctx, retention.Partitions(files)...)
 }

@@ -8,14 +8,15 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
+	"sync"
 
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/storage"
+	"github.com/parkalake/parka/table/internal/retention"
 	"github.com/parkalake/parka/timeline"
 )
 
@@ -81,17 +82,8 @@ func (tx *Tx) Announce(ctx context.Context, outputs []Output) error {
 	if err == nil {
 		err = tx.Store.Sync(ctx, tx.unsynced...)
 	}
-	tx.unsynced = append(tx.unsynced[:0], tx.partitions()...)
+	tx.unsynced = append(tx.unsynced[:0], retention.Partitions(filesOf(tx.announced))...)
 	return err
-}
-
-func (tx *Tx) partitions() []string {
-	partitions := make([]string, len(tx.announced))
-	for i, output := range tx.announced {
-		partitions[i] = output.Partition
-	}
-	slices.Sort(partitions)
-	return slices.Compact(partitions)
 }
 
 func (tx *Tx) mark(ctx context.Context, output Output) error {
@@ -152,7 +144,7 @@ func (tx *Tx) checkFolderNames(ctx context.Context, outputs []Output) error {
 	return nil
 }
 
-const writeBuffer = 256 << 10
+var writeBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 256<<10) }}
 
 // Write makes an announced output from what fill writes, and returns the start of
 // its entry in the commit. The file appears whole or not at all. Several
@@ -171,7 +163,10 @@ func (tx *Tx) Write(ctx context.Context, output Output, fill func(io.Writer) err
 		return stat, err
 	}
 	defer file.Abort()
-	buffered := bufio.NewWriterSize(counter{file, &stat.Size}, writeBuffer)
+	buffered := writeBuffers.Get().(*bufio.Writer)
+	defer writeBuffers.Put(buffered)
+	defer buffered.Reset(nil)
+	buffered.Reset(counter{file, &stat.Size})
 	if err := fill(buffered); err != nil {
 		return stat, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/layout"
+	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/storage"
 	"github.com/parkalake/parka/table/internal/lock"
 	"github.com/parkalake/parka/timeline"
@@ -25,9 +26,6 @@ const claimSuffix = ".claim"
 func claimOf(instant string) string     { return layout.Claims + "/" + instant + claimSuffix }
 func heartbeatOf(instant string) string { return layout.Heartbeats + "/" + instant }
 func markersOf(instant string) string   { return layout.Markers + "/" + instant }
-
-// isTime keeps a stored name from leading those paths to the files of others.
-func isTime(name string) bool { return name != "" && strings.Trim(name, "0123456789") == "" }
 
 // scratchOf lies outside the markers' folder, since Spark takes all in there for markers.
 func scratchOf(instant string) string { return layout.Claims + "/" + instant }
@@ -59,7 +57,7 @@ func (h *Hold) own(ctx context.Context, instant string) (*presence, error) {
 }
 
 func (e *Env) claim(ctx context.Context, instant string) (_ *presence, err error) {
-	if !isTime(instant) {
+	if !layout.IsTime(instant) {
 		return nil, errs.New(errs.ErrCorrupt, "a plan on the timeline of %s names %q, which is no instant", e.Store.Location(""), instant)
 	}
 	release := func() {}
@@ -131,15 +129,17 @@ func (p *presence) finish(ctx context.Context) {
 	p.stop()
 	p.beating.Wait()
 	defer p.release()
-	paths := []string{markersOf(p.instant), heartbeatOf(p.instant)}
+	working, sign := []string{markersOf(p.instant)}, heartbeatOf(p.instant)
 	if p.env.claimer() != nil {
-		paths = append(paths, scratchOf(p.instant), claimOf(p.instant))
+		working, sign = append(working, sign, scratchOf(p.instant)), claimOf(p.instant)
 	}
-	for _, path := range paths {
-		if err := p.env.Store.Delete(context.WithoutCancel(ctx), path); err != nil {
-			p.env.Log.Warn("working files are left behind; the next write removes them", "instant", p.instant, "error", err)
-			return
-		}
+	ctx = context.WithoutCancel(ctx)
+	err := parallel.Each(ctx, smallWritesAtOnce, len(working), func(_ context.Context, i int) error { return p.env.Store.Delete(ctx, working[i]) })
+	if err == nil {
+		err = p.env.Store.Delete(ctx, sign)
+	}
+	if err != nil {
+		p.env.Log.Warn("working files are left behind; the next write removes them", "instant", p.instant, "error", err)
 	}
 }
 
@@ -148,7 +148,7 @@ func (e *Env) signsOfLife(ctx context.Context) (instants []string, err error) {
 	if e.claimer() == nil {
 		beats, err := e.Store.List(ctx, layout.Heartbeats)
 		for _, beat := range beats {
-			if beat.Size > 0 && isTime(beat.Name) {
+			if beat.Size > 0 && layout.IsTime(beat.Name) {
 				instants = append(instants, beat.Name)
 			}
 		}
@@ -156,7 +156,7 @@ func (e *Env) signsOfLife(ctx context.Context) (instants []string, err error) {
 	}
 	claims, err := e.Store.List(ctx, layout.Claims)
 	for _, claim := range claims {
-		if instant, isClaim := strings.CutSuffix(claim.Name, claimSuffix); isClaim && isTime(instant) {
+		if instant, isClaim := strings.CutSuffix(claim.Name, claimSuffix); isClaim && layout.IsTime(instant) {
 			instants = append(instants, instant)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/errs"
-	"github.com/parkalake/parka/internal/parallel"
+	"github.com/parkalake/parka/table/internal/retention"
 	"github.com/parkalake/parka/timeline"
 )
 
@@ -172,7 +172,7 @@ func (h *Hold) deleteOrphans(ctx context.Context, time string) error {
 	if err := h.Confirm(ctx); err != nil {
 		return err
 	}
-	return h.env.deleteFiles(ctx, files)
+	return retention.Delete(ctx, h.Store, files)
 }
 
 // filesWhere goes by a listing, not by markers, so it needs nothing from a dead writer.
@@ -185,21 +185,4 @@ func (e *Env) filesWhere(ctx context.Context, keep func(filegroup.File) bool) ([
 // that bear its time are those of later writes.
 func (e *Env) outputsOf(ctx context.Context, instant string) ([]filegroup.File, error) {
 	return e.filesWhere(ctx, func(f filegroup.File) bool { return f.Instant == instant && !f.IsLog() })
-}
-
-// deleteFiles is durable before it returns: a file that came back after its
-// instant had gone would one day count as committed.
-func (e *Env) deleteFiles(ctx context.Context, files []filegroup.File) error {
-	if len(files) == 0 {
-		return nil
-	}
-	partitions := make([]string, len(files))
-	for i, file := range files {
-		partitions[i] = file.Partition
-	}
-	err := parallel.Each(ctx, smallWritesAtOnce, len(files), func(ctx context.Context, i int) error { return e.Store.Delete(ctx, files[i].Path()) })
-	if err != nil {
-		return err
-	}
-	return e.Store.Sync(ctx, partitions...)
 }

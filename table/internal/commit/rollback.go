@@ -9,6 +9,7 @@ import (
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/internal/timelinewrite"
+	"github.com/parkalake/parka/table/internal/retention"
 	"github.com/parkalake/parka/timeline"
 )
 
@@ -146,7 +147,7 @@ func (h *Hold) erase(ctx context.Context, r rollback, files []filegroup.File, ke
 			return err
 		}
 	}
-	if err := h.env.deleteFiles(ctx, files); err != nil {
+	if err := retention.Delete(ctx, h.Store, files); err != nil {
 		return err
 	}
 	if err := h.undoMetadata(ctx, r.failed, r.instant.Time); err != nil {

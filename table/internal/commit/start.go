@@ -9,6 +9,7 @@ import (
 	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/internal/timelinewrite"
 	"github.com/parkalake/parka/storage"
+	"github.com/parkalake/parka/table/internal/retention"
 	"github.com/parkalake/parka/timeline"
 )
 
@@ -45,7 +46,7 @@ func (h *Hold) startNew(ctx context.Context, action timeline.Action, inflight []
 	tx := h.newTx(instant, owner)
 	// The heartbeat comes first, so that Spark never sees the instant without one.
 	err := owner.startHeartbeat(ctx)
-	if err == nil && h.env.claimer() != nil && action != timeline.ReplaceCommit {
+	if err == nil && action != timeline.ReplaceCommit {
 		err = h.put(ctx, instant, nil) // Announce syncs it
 	} else if err == nil {
 		err = h.Prepare(ctx, h.PathOf(instant), nil)
@@ -109,7 +110,7 @@ func (h *Hold) clearAttempt(ctx context.Context, pending timeline.Instant) error
 	if err := h.undoMetadata(ctx, pending, ""); err != nil {
 		return err
 	}
-	if err := h.env.deleteFiles(ctx, leftovers); err != nil {
+	if err := retention.Delete(ctx, h.Store, leftovers); err != nil {
 		return err
 	}
 	return h.Store.Delete(ctx, markersOf(pending.Time))

@@ -8,6 +8,7 @@ import (
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/layout"
+	"github.com/parkalake/parka/table/internal/retention"
 	"github.com/parkalake/parka/timeline"
 )
 
@@ -25,7 +26,7 @@ func (h *Hold) InSteps(ctx context.Context) (pending []string, err error) {
 	for _, folder := range folders {
 		if instant, listed := h.Timeline.Find(folder.Name); listed && instant.State != timeline.Completed {
 			pending = append(pending, folder.Name)
-		} else if isTime(folder.Name) {
+		} else if layout.IsTime(folder.Name) {
 			h.env.clearSteps(ctx, h.Timeline, folder.Name)
 		}
 	}
@@ -121,7 +122,7 @@ func (h *Hold) clearOthers(ctx context.Context, pending timeline.Instant) error 
 	if err := h.undoMetadata(ctx, pending, ""); err != nil {
 		return notCommitted(err)
 	}
-	return h.env.deleteFiles(ctx, slices.DeleteFunc(files, func(f filegroup.File) bool {
+	return retention.Delete(ctx, h.Store, slices.DeleteFunc(files, func(f filegroup.File) bool {
 		return f.Instant != pending.Time || f.IsLog() || f.Token == writeToken
 	}))
 }
@@ -141,7 +142,7 @@ func (tx *Tx) Include(output Output) timeline.WriteStat {
 func (e *Env) clearSteps(ctx context.Context, line *timeline.Timeline, instant string) {
 	strays, err := e.straysOf(ctx, line, instant)
 	if err == nil {
-		err = e.deleteFiles(ctx, strays)
+		err = retention.Delete(ctx, e.Store, strays)
 	}
 	if err != nil {
 		e.Log.Warn("files of a compaction's tasks are left behind; the next compaction removes them", "instant", instant, "error", err)

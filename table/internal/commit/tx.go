@@ -12,6 +12,7 @@ import (
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/timelinewrite"
 	"github.com/parkalake/parka/schema"
+	"github.com/parkalake/parka/table/internal/retention"
 	"github.com/parkalake/parka/table/internal/snapshot"
 	"github.com/parkalake/parka/timeline"
 )
@@ -179,7 +180,7 @@ func (tx *Tx) withdraw(ctx context.Context) (stays bool, err error) {
 	case tx.planned && listed && tx.env.claimer() == nil:
 		return true, nil // another may be about to
 	}
-	if err := tx.env.deleteFiles(ctx, filesOf(tx.announced)); err != nil || tx.planned {
+	if err := retention.Delete(ctx, tx.Store, filesOf(tx.announced)); err != nil || tx.planned {
 		return listed, err
 	}
 	return false, timelinewrite.Withdraw(ctx, tx.Store, tx.Config.Version, tx.Instant)

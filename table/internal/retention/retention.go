@@ -139,13 +139,3 @@ func (t *Table) Replaced(ctx context.Context) (map[filegroup.ID]timeline.Instant
 func Savepoints(line *timeline.Timeline) []timeline.Instant {
 	return slices.DeleteFunc(line.Instants(), func(i timeline.Instant) bool { return i.Action != timeline.Savepoint })
 }
-
-// Partitions returns the folders in which files lie, sorted.
-func Partitions(files []filegroup.File) []string {
-	partitions := make([]string, len(files))
-	for i, file := range files {
-		partitions[i] = file.Partition
-	}
-	slices.Sort(partitions)
-	return slices.Compact(partitions)
-}
