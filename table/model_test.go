@@ -24,11 +24,12 @@ var histories = flag.Int("histories", 30, "how many random histories to run for 
 // TestRandomHistories runs one suite on Parquet and on Lance: random writes and
 // compactions on a random kind of table, held against a plain map after each step.
 func TestRandomHistories(t *testing.T) {
+	tally := newTally(t, 60)
 	for _, format := range []BaseFormat{Parquet, Lance} {
 		for seed := range *histories {
 			t.Run(fmt.Sprintf("%s/%d", format, seed), func(t *testing.T) {
 				t.Parallel()
-				h := newHistory(t, uint64(seed), format)
+				h := newHistory(t, uint64(seed), format, tally.conditions(t, uint64(seed)))
 				for range 25 {
 					h.step()
 					h.check()
@@ -110,7 +111,7 @@ type history struct {
 	erased map[place]bool
 }
 
-func newHistory(t *testing.T, seed uint64, format BaseFormat) *history {
+func newHistory(t *testing.T, seed uint64, format BaseFormat, under *conditions) *history {
 	rng := rand.New(rand.NewPCG(seed, 1))
 	h := &history{t: t, rng: rng, model: map[place]state{}}
 	h.keys, h.orderings, h.partitions = pick(rng, keyDomains), pick(rng, orderingDomains), pick(rng, partitionDomains)
@@ -134,7 +135,7 @@ func newHistory(t *testing.T, seed uint64, format BaseFormat) *history {
 	h.payload = testrows.Schema(rng, limits)
 	h.Schema.Fields = append(h.Schema.Fields, h.payload.Fields...)
 	t.Logf("%s, %s index, %v: %s", h.Type, h.Index, h.Settings, h.Schema)
-	options := Options{Definition: h.Definition, Storage: storage.NewMemory(), Threads: 1 + rng.IntN(3), clock: newClock()}
+	options := under.over(storage.NewMemory(), Options{Definition: h.Definition, Threads: 1 + rng.IntN(3), clock: newClock()})
 	h.table = must(Create(t.Context(), "history", options))
 	return h
 }

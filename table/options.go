@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/parkalake/parka/internal/config"
+	"github.com/parkalake/parka/internal/keycache"
 	"github.com/parkalake/parka/internal/spill"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/storage"
@@ -48,6 +49,10 @@ type Options struct {
 	Memory int64
 	// TempDir holds those files. The default is the system's.
 	TempDir string
+	// CacheDir holds the record index, which spares small writes and Get a scan of
+	// the table's keys, and may be deleted at any time. The default is $PARKA_CACHE_DIR,
+	// or else "parka" in the user's cache folder; with Storage set it is [NoCache].
+	CacheDir string
 	// LockTimeout is how long a write waits for the table's lock. The default is five minutes.
 	LockTimeout time.Duration
 	// Logger hears of recoveries and retries. The default discards them.
@@ -61,6 +66,7 @@ type Options struct {
 	// Tests set these.
 	clock  commit.Clock
 	random io.Reader
+	cache  *keycache.Cache
 }
 
 // Definition is what is settled when a table is made. Only Key, and Schema
@@ -156,7 +162,10 @@ func (o Options) env(location string) (env *commit.Env, err error) {
 	attachMetadata(env)
 	attachRestore(env)
 	if env.Store = o.Storage; env.Store == nil {
-		env.Store, err = storage.At(location)
+		if env.Store, err = storage.At(location); err != nil {
+			return nil, err
+		}
 	}
-	return env, err
+	env.Cache = o.keyCache(env.Store, location)
+	return env, nil
 }

@@ -44,12 +44,13 @@ const (
 
 // Purge deletes the rows that a filter picks, and then rewrites and cleans until no
 // file holds a version that the filter picks, nor the key of such a row. A key whose
-// current row does not match keeps that row.
+// current row does not match keeps that row. The table's record index in
+// [Options].CacheDir is deleted.
 //
 // If it finds anything, the table can no longer be read as of an earlier time. It
 // changes nothing if a savepoint holds the rows, and fails with [ErrConflict] if any
 // remain, in which case the delete may stand and Purge can be called again.
-func (t *Table) Purge(ctx context.Context, options PurgeOptions) (Purging, error) {
+func (t *Table) Purge(ctx context.Context, options PurgeOptions) (done Purging, err error) {
 	if options.Where == "" {
 		return Purging{}, errs.New(ErrInvalid, `the filter is empty; to purge every row, give "true"`)
 	}
@@ -69,11 +70,12 @@ func (t *Table) Purge(ctx context.Context, options PurgeOptions) (Purging, error
 	if err != nil {
 		return Purging{}, err
 	}
-	done := Purging{Files: len(traces.Files), Beyond: traces.Beyond(table)}
+	done = Purging{Files: len(traces.Files), Beyond: traces.Beyond(table)}
 	if options.DryRun {
 		done.Deleted = traces.Rows
 		return done, nil
 	}
+	defer func() { err = errors.Join(err, t.env.Cache.Remove()) }() // last, since the delete may add to it
 	for round := 0; len(traces.Files) > 0; round++ {
 		if round == purgeRounds {
 			return done, traces.Remain(table)
@@ -128,7 +130,7 @@ func (t *Table) erase(ctx context.Context, options PurgeOptions, traces purge.Tr
 		done.Instant, done.Deleted = cmp.Or(deleted.Instant, done.Instant), done.Deleted+deleted.Deleted
 	}
 	err := commit.Retry(ctx, t.env, func() error {
-		_, err := compact.Run(ctx, t.env, compact.Options{Pick: traces.Touches()})
+		_, err := compact.Run(ctx, t.env, compact.Options{Pick: traces.Touches(), Eager: true})
 		return err
 	})
 	if err == nil {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/parkalake/parka/internal/keycache"
 )
 
 // keptState is what a table held just after a write.
@@ -88,6 +90,7 @@ func TestEveryPastStateIsRightOrExpired(t *testing.T) {
 			definition := shortTimeline([]string{"9", "6"}[seed%2], []Type{MergeOnRead, MergeOnRead, CopyOnWrite}[seed%3])
 			definition.Settings["hoodie.metadata.enable"] = strconv.FormatBool(seed/2%2 == 1)
 			m := &retentionModel{kept: newKept(t, definition), random: rand.New(rand.NewPCG(seed, 1))}
+			m.env.Cache = &keycache.Cache{Dir: t.TempDir(), Always: true} // an undo brings back files that it had dropped
 			m.wrote(m.put("k00@0/0 k10@0/1"))
 			for number := range 40 {
 				m.step(number + 1)
@@ -96,6 +99,9 @@ func TestEveryPastStateIsRightOrExpired(t *testing.T) {
 				if rows, err := m.rowsAsOf(state.instant); m.unlessExpired(state, err) && rows != state.rows {
 					t.Fatalf("as of %+v the table holds %q", state, rows)
 				}
+			}
+			if m.env.Cache.Answered.Load() == 0 {
+				t.Error("the record index never answered")
 			}
 		})
 	}

@@ -71,8 +71,11 @@ func (s *simulation) actorOf(process *simstore.Process) *simActor {
 
 func (s *simulation) newRead() *simJob {
 	event, query := &simEvent{read: true, only: oneOf(s.random, "", "", "", "", "a", "d")}, Query{}
-	if event.only != "" { // a filter is planned from the indexes
+	switch event.only {
+	case "a": // a filter is planned from the metadata table
 		query = Query{Where: "id = ?", Args: []any{event.only}}
+	case "d": // and a key from the record index
+		query = Query{Keys: []string{event.only}}
 	}
 	return &simJob{name: "read", event: event, pauseIn: 1 + s.random.IntN(6), verb: func(ctx context.Context, table *simTable) (err error) {
 		event.saw, err = simScan(ctx, table, query)

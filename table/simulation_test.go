@@ -31,7 +31,7 @@ func TestSimulation(t *testing.T) {
 	simstore.Bubble(t, func(t *testing.T) {
 		counts := map[string]int{}
 		for seed := *simFirst; seed < *simFirst+*simSeeds; seed++ {
-			s := newSimulation(seed, counts)
+			s := newSimulation(t, seed, counts)
 			err := s.run(t.Context())
 			if *simTrace {
 				t.Logf("seed %d:\n%s", seed, strings.Join(s.trace, "\n"))
@@ -41,7 +41,7 @@ func TestSimulation(t *testing.T) {
 			}
 		}
 		t.Log(counts)
-		for _, wanted := range simMustHappen {
+		for _, wanted := range slices.Concat(simMustHappen, conditionsMustHappen) {
 			if *simSeeds >= 64 && counts[wanted] == 0 {
 				t.Errorf("no seed had %q", wanted)
 			}
@@ -53,7 +53,7 @@ func TestSimulation(t *testing.T) {
 func TestSimulationsThatFoundFaults(t *testing.T) {
 	simstore.Bubble(t, func(t *testing.T) {
 		for _, seed := range []uint64{253, 727, 2855, 5671, 8945} {
-			if err := newSimulation(seed, map[string]int{}).run(t.Context()); err != nil {
+			if err := newSimulation(t, seed, map[string]int{}).run(t.Context()); err != nil {
 				t.Errorf("seed %d: %v", seed, err)
 			}
 		}
@@ -65,7 +65,7 @@ func TestASimulationReplays(t *testing.T) {
 		for seed := *simFirst; seed < *simFirst+max(1, *simSeeds/8); seed++ {
 			var traces [2][]string
 			for i := range traces {
-				s := newSimulation(seed, map[string]int{})
+				s := newSimulation(t, seed, map[string]int{})
 				_ = s.run(t.Context()) // a failure must replay too
 				traces[i] = s.trace
 			}
@@ -78,6 +78,7 @@ type simulation struct {
 	*simSite
 	kind    simKind
 	setting string
+	under   *conditions
 	random  *rand.Rand
 	gate    *simstore.Gate
 	actors  []*simActor
@@ -97,7 +98,7 @@ type simulation struct {
 	counts map[string]int
 }
 
-func newSimulation(seed uint64, counts map[string]int) *simulation {
+func newSimulation(t *testing.T, seed uint64, counts map[string]int) *simulation {
 	random := rand.New(rand.NewPCG(seed, 1))
 	kind := simKinds()[seed%uint64(len(simKinds()))]
 	definition := Definition{Type: oneOf(random, MergeOnRead, MergeOnRead, CopyOnWrite), Index: oneOf(random, GlobalIndex, GlobalIndex, PartitionIndex)}
@@ -112,7 +113,9 @@ func newSimulation(seed uint64, counts map[string]int) *simulation {
 		focus: oneOf(random, 0.5, 0.9, 0.98), trouble: oneOf(random, 0, 0.01, 0.02, 0.05), troubles: 6,
 	}
 	s.options.NoMaintain = random.IntN(4) > 0
-	s.setting = fmt.Sprintf("%s, %s, %s index, upkeep after writes: %t", kind, definition.Type, definition.Index, !s.options.NoMaintain)
+	s.under = newConditions(t.TempDir(), seed)
+	s.options = s.under.apply(s.options)
+	s.setting = fmt.Sprintf("%s, %s, %s index, upkeep after writes: %t, %s", kind, definition.Type, definition.Index, !s.options.NoMaintain, s.under)
 	s.gate = simstore.NewGate(kind.matters)
 	s.actors = s.cast()
 	return s
@@ -139,6 +142,7 @@ func (s *simulation) note(format string, args ...any) {
 }
 
 func (s *simulation) run(ctx context.Context) error {
+	defer s.under.end(s.counts)
 	first := simEvent{who: "the first write", upserts: simRows("a@0/n b@0/n c@0/s")}
 	s.events = append(s.events, first)
 	if err := errors.Join(s.create(ctx), s.calmly(ctx, upserting(simText(first.upserts)))); err != nil {
@@ -163,6 +167,7 @@ func (s *simulation) run(ctx context.Context) error {
 // advance takes one step, and reports whether there are more.
 func (s *simulation) advance(ctx context.Context) bool {
 	held := s.gate.Settle()
+	s.under.strike(150)
 	s.late = slices.DeleteFunc(s.late, s.arrives)
 	busy := len(held)+len(s.late) > 0
 	for _, a := range s.actors {

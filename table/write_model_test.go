@@ -184,16 +184,16 @@ func (m *writeModel) checkBuckets() {
 }
 
 func TestOverwritesPartialRowsAndEvolutionMatchAModel(t *testing.T) {
-	seed := uint64(0)
+	seed, tally := uint64(0), newTally(t, 12)
 	for _, version := range []string{"6", "9"} {
 		for _, kind := range []Type{MergeOnRead, CopyOnWrite} {
 			for _, index := range []Index{GlobalIndex, PartitionIndex, BucketIndex(3)} {
 				seed++
 				t.Run(fmt.Sprint(version, " ", kind, " ", index, " seed ", seed), func(t *testing.T) {
-					options := Options{CreateOnWrite: true, NoMaintain: true, Storage: storage.NewMemory(), clock: newClock(), Definition: Definition{
+					options := tally.conditions(t, seed).over(storage.NewMemory(), Options{CreateOnWrite: true, NoMaintain: true, clock: newClock(), Definition: Definition{
 						Key: []string{"id"}, Ordering: []string{"ts"}, PartitionBy: []string{"p"}, Type: kind, Index: index,
 						Settings: map[string]string{"hoodie.write.table.version": version},
-					}}
+					}})
 					m := &writeModel{
 						t: t, rng: rand.New(rand.NewPCG(seed, 0)), table: must(Open(t.Context(), "model", options)),
 						global: index == GlobalIndex, rows: map[[2]int64]cells{}, wide: map[string]bool{},

@@ -1,19 +1,20 @@
 // Package index finds the file groups that hold a set of keys.
 //
-// It prunes base files by their key range and bloom filter, and then reads the
-// key column against the set. Unlike Hudi's simple and bloom indexes it reads
-// the logs too, so it knows which version of each key stands.
+// It asks the table's cache about the data files that the cache covers, and reads
+// the keys of the others, adding them to the cache where that pays. Base files
+// are pruned by their key range and bloom filter. Unlike Hudi's simple and bloom
+// indexes it looks at the logs too, so it knows which version of each key stands.
 package index
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/parkalake/parka/filegroup"
-	"github.com/parkalake/parka/internal/basefile"
+	"github.com/parkalake/parka/internal/keycache"
 	"github.com/parkalake/parka/internal/keyset"
 	"github.com/parkalake/parka/internal/merge"
-	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/internal/sliceio"
 )
 
@@ -33,92 +34,95 @@ type Holding struct {
 
 // Locate returns the holdings of each key.
 func Locate(ctx context.Context, t *sliceio.Table, in []filegroup.Slice, keys *keyset.Set, threads int) (keyset.Groups[Holding], error) {
-	found := make([][]Holding, len(in))
-	err := parallel.Each(ctx, threads, len(in), func(ctx context.Context, i int) (err error) {
-		s := search{table: t, keys: keys, slice: int32(i), threads: parallel.Share(threads, len(in))}
-		found[i], err = s.holdings(ctx, in[i])
-		return err
-	})
-	if err != nil {
+	s := newSearch(t, in, keys, threads)
+	if err := s.run(ctx); err != nil {
 		return keyset.Groups[Holding]{}, err
 	}
-	return keyset.Group(keys.Len(), slices.Concat(found...), func(h *Holding) int32 { return h.Key }), nil
+	return s.holdings(keys.Len(), s.hits), nil
 }
 
-// search looks through one slice.
-type search struct {
-	table   *sliceio.Table
-	keys    *keyset.Set
-	slice   int32
-	threads int
+// Peek is Locate for a caller that others wait on. It spends no time on adding to the cache.
+func Peek(ctx context.Context, t *sliceio.Table, in []filegroup.Slice, keys *keyset.Set, threads int) (keyset.Groups[Holding], error) {
+	readOnly := *t
+	readOnly.Current = nil
+	return Locate(ctx, &readOnly, in, keys, threads)
 }
 
-func (s search) holdings(ctx context.Context, slice filegroup.Slice) (holdings []Holding, err error) {
-	if slice.Base != nil {
-		if holdings, err = s.inBase(ctx, *slice.Base); err != nil {
-			return nil, err
-		}
-	}
-	if len(slice.Logs) == 0 {
-		return holdings, nil
-	}
-	fold, err := s.table.FoldLogs(ctx, slice.Logs, nil, s.keys)
-	if err != nil {
-		return nil, err
-	}
-	met := make([]bool, fold.Len())
-	for i := range holdings {
-		h := &holdings[i]
-		if at := fold.Find(s.keys.Keys()[h.Key]); at >= 0 {
-			met[at], h.Logged = true, true
-			if _, logged := fold.At(at); logged.Beats(h.Current) {
-				h.Current = merge.Version{Rank: logged.Rank.Detached(), Kind: logged.Kind}
-			}
-		}
-	}
-	for at := range met {
-		if key, logged := fold.At(at); !met[at] {
-			logged.Rank = logged.Rank.Detached()
-			holdings = append(holdings, Holding{Key: int32(s.keys.Find(key)), Slice: s.slice, Current: logged, Logged: true})
-		}
-	}
-	return holdings, nil
+// numbering counts through the files of some slices: each one's base file, be it
+// there or not, and then its logs.
+type numbering struct {
+	// first has the number of each slice's base file, and sliceOf each file's slice.
+	first, sliceOf []int32
 }
 
-func (s search) inBase(ctx context.Context, file filegroup.File) ([]Holding, error) {
-	base, err := basefile.Open(ctx, s.table.Store, file)
-	if err != nil {
-		return nil, err
-	}
-	defer base.Close()
-	if !base.MayHold(s.keys.Keys()) {
-		return nil, nil
-	}
-	found := make([][]Holding, base.Parts())
-	err = parallel.Each(ctx, s.threads, len(found), func(ctx context.Context, part int) (err error) {
-		if base.PartMayHold(part, s.keys.Keys()) {
-			found[part], err = s.inPart(ctx, base, part)
+func number(in []filegroup.Slice) (n numbering) {
+	for i, slice := range in {
+		n.first = append(n.first, int32(len(n.sliceOf)))
+		for range 1 + len(slice.Logs) {
+			n.sliceOf = append(n.sliceOf, int32(i))
 		}
-		return err
-	})
-	return slices.Concat(found...), err
+	}
+	return n
 }
 
-func (s search) inPart(ctx context.Context, base *basefile.Reader, part int) (holdings []Holding, err error) {
-	for batch, err := range base.Read(ctx, part, s.table.VersionColumns()) {
-		if err != nil {
-			return nil, err
-		}
-		keys, rank, err := s.table.Versions(batch)
-		if err != nil {
-			return nil, base.Fail(err)
-		}
-		for row := range keys.Len() {
-			if id := s.keys.Find(keys.Value(row)); id >= 0 {
-				stored := rank(row).Detached()
-				holdings = append(holdings, Holding{Key: int32(id), Slice: s.slice, Current: merge.Version{Rank: stored}, InBase: true, Base: stored})
-			}
+func (n numbering) isBase(file int32) bool { return n.first[n.sliceOf[file]] == file }
+
+func (n numbering) holdings(keys int, hits [][]keycache.Hit) keyset.Groups[Holding] {
+	type ref struct{ key, block, at int32 }
+	count := 0
+	for _, block := range hits {
+		count += len(block)
+	}
+	refs := make([]ref, 0, count)
+	for b, block := range hits {
+		for at := range block {
+			refs = append(refs, ref{block[at].Key, int32(b), int32(at)})
 		}
 	}
-	return holdings, nil
+	byKey, held := keyset.Group(keys, refs, func(r *ref) int32 { return r.key }), make([]Holding, 0, min(count, keys))
+	var versions []*keycache.Hit
+	for key := range keys {
+		versions = versions[:0]
+		for _, r := range byKey.Of(key) {
+			versions = append(versions, &hits[r.block][r.at])
+		}
+		if len(versions) > 1 {
+			slices.SortFunc(versions, func(a, b *keycache.Hit) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Row, b.Row)) })
+		}
+		for rest := versions; len(rest) > 0; {
+			held, rest = n.settle(held, rest)
+		}
+	}
+	return keyset.Group(keys, held, func(h *Holding) int32 { return h.Key })
+}
+
+// settle takes a key's versions in the first of its slices. As in Hudi, the logs
+// are settled among themselves, and only their winner meets the base file's row.
+func (n numbering) settle(held []Holding, versions []*keycache.Hit) (_ []Holding, rest []*keycache.Hit) {
+	key, slice, start := versions[0].Key, n.sliceOf[versions[0].File], len(held)
+	var logged merge.Version
+	inLogs := false
+	for rest = versions; len(rest) > 0 && n.sliceOf[rest[0].File] == slice; rest = rest[1:] {
+		hit := rest[0]
+		version := merge.Version{Rank: hit.Rank, Kind: hit.Kind}
+		if hit.File == n.first[slice] {
+			held = append(held, Holding{Key: key, Slice: slice, Current: version, InBase: true, Base: hit.Rank})
+			continue
+		}
+		if inLogs && hit.Listed {
+			version = version.Listed(logged)
+		}
+		if !inLogs || version.Beats(logged) {
+			logged, inLogs = version, true
+		}
+	}
+	if len(held) == start {
+		return append(held, Holding{Key: key, Slice: slice, Current: logged, Logged: true}), rest
+	}
+	for i := start; inLogs && i < len(held); i++ {
+		if held[i].Logged = true; logged.Beats(held[i].Current) {
+			held[i].Current = logged
+		}
+	}
+	return held, rest
 }

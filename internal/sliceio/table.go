@@ -3,14 +3,17 @@
 package sliceio
 
 import (
+	"context"
 	"iter"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/keycache"
 	"github.com/parkalake/parka/internal/merge"
 	"github.com/parkalake/parka/internal/spill"
 	"github.com/parkalake/parka/schema"
@@ -32,6 +35,10 @@ type Table struct {
 	Visible func(instant string) bool
 	// Memory bounds what one call holds of the table's rows.
 	Memory spill.Budget
+	// Cache is the record index, or nil. It is added to only if there is Current,
+	// which lists all of the table's slices.
+	Cache   *keycache.Cache
+	Current func(context.Context) ([]filegroup.Slice, error)
 
 	unmergeable error
 }
@@ -79,7 +86,7 @@ func (t *Table) CheckMergeable() error { return t.unmergeable }
 func (t *Table) WithSchema(columns *schema.Schema) (*Table, error) {
 	changed, err := NewTable(t.Store, t.Config, columns)
 	if err == nil {
-		changed.Visible, changed.Memory = t.Visible, t.Memory
+		changed.Visible, changed.Memory, changed.Cache, changed.Current = t.Visible, t.Memory, t.Cache, t.Current
 	}
 	return changed, err
 }

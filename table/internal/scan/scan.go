@@ -196,7 +196,7 @@ func (p *Plan) OnlyKey(key string) *Plan {
 // Batches streams the rows. If there are none it yields one empty batch.
 func (p *Plan) Batches(ctx context.Context) sliceio.Batches {
 	project := func(_ int, batch arrow.RecordBatch) (arrow.RecordBatch, error) { return p.projection.Apply(batch) }
-	return limited(p.limit, p.projection, readRows(ctx, p.side, p.read, p.threads, project))
+	return limited(p.limit, p.projection, planRows(ctx, p, p.read, project))
 }
 
 // limited joins streams of projected rows, up to limit unless that is 0.
@@ -229,7 +229,7 @@ func (p *Plan) Count(ctx context.Context) (count int64, err error) {
 	read := p.read
 	read.Columns = nil
 	size := func(_ int, batch arrow.RecordBatch) (int64, error) { return batch.NumRows(), nil }
-	for rows, err := range readRows(ctx, p.side, read, p.threads, size) {
+	for rows, err := range planRows(ctx, p, read, size) {
 		if err != nil {
 			return 0, err
 		}

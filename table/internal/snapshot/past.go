@@ -41,7 +41,7 @@ func (s *Snapshot) rewind(ctx context.Context, keep func(timeline.Instant) bool)
 	if err != nil {
 		return nil, err
 	}
-	view.past = true
+	view.past, view.Current = true, nil
 	if len(view.Timeline.Commits()) == 0 {
 		return s.beforeAll(ctx, view)
 	}

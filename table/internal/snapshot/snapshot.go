@@ -13,6 +13,7 @@ import (
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/keycache"
 	"github.com/parkalake/parka/internal/progress"
 	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/internal/spill"
@@ -42,6 +43,8 @@ type Snapshot struct {
 type Loader struct {
 	Store  storage.Storage
 	Memory spill.Budget
+	// Cache is the record index. It may be nil.
+	Cache *keycache.Cache
 	// Index plans reads of tables that have a metadata table. It may be nil.
 	Index Index
 	// Progress watches long work. It may be nil.
@@ -131,7 +134,7 @@ func (s *Snapshot) over(ctx context.Context, line *timeline.Timeline) (*Snapshot
 	if view.Table, err = sliceio.NewTable(s.Store, s.Config, columns); err != nil {
 		return nil, err
 	}
-	view.Memory = s.Memory
+	view.Memory, view.Cache, view.Current = s.Memory, s.loader.Cache, view.Slices
 	view.Visible, view.Timeline, view.slices = line.Committed, line, newLazy[[]filegroup.Slice]()
 	return &view, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/index"
 	"github.com/parkalake/parka/internal/keyset"
 	"github.com/parkalake/parka/internal/merge"
 	"github.com/parkalake/parka/internal/parallel"
@@ -90,6 +91,9 @@ func (f *filler) readStored(ctx context.Context, in []filegroup.Slice, threads i
 	}
 	in, partitions := scope.among(in), keyset.Of(f.partitions.Keys()...)
 	query := sliceio.Query{Columns: append([]string{schema.RecordKey, schema.PartitionPath}, f.table.Schema.Names()...), Keys: f.keys}
+	if in, query, err = index.Narrow(ctx, f.table, in, query, threads); err != nil {
+		return err
+	}
 	for batch, err := range sliceio.Read(ctx, f.table, in, query, threads, sliceio.Unchanged) {
 		if err != nil {
 			return err

@@ -116,6 +116,13 @@ func (p *plan) routeShares(ctx context.Context, file *spill.File) (err error) {
 	defer meter.End()
 	in, filled := p.scope.among(p.kept), newReach()
 	p.ledger = newLedger(p.table, in, file)
+	var stored *index.Shares
+	if p.prepared.op != Insert && len(in) > 0 {
+		if stored, err = index.Split(ctx, p.table, in, len(p.prepared.shares), p.threads); err != nil {
+			return err
+		}
+		defer stored.Close()
+	}
 	for c, err := range p.prepared.each(ctx, p.threads) {
 		if err == nil {
 			c, err = p.filled(ctx, c)
@@ -124,8 +131,8 @@ func (p *plan) routeShares(ctx context.Context, file *spill.File) (err error) {
 			return err
 		}
 		var held keyset.Groups[index.Holding]
-		if p.prepared.op != Insert {
-			if held, err = index.Locate(ctx, p.table, in, c.keys, p.threads); err != nil {
+		if stored != nil {
+			if held, err = stored.Locate(ctx, c.keys); err != nil {
 				return err
 			}
 		}
@@ -198,7 +205,7 @@ func (p *plan) check(ctx context.Context, written []filegroup.Slice) error {
 		if err != nil {
 			return err
 		}
-		held, err := index.Locate(ctx, p.table, written, c.keys, p.threads)
+		held, err := index.Peek(ctx, p.table, written, c.keys, p.threads)
 		if found := held.All(); len(found) > 0 {
 			return commit.Lost("another writer changed a file group that holds key %q", c.keys.Keys()[found[0].Key])
 		} else if err != nil {

@@ -1,0 +1,44 @@
+package index
+
+import (
+	"context"
+	"slices"
+
+	"github.com/parkalake/parka/filegroup"
+	"github.com/parkalake/parka/internal/sliceio"
+)
+
+// Narrow spares a read by key the files and rows that have none of its keys, where
+// the cache can tell. The slices keep their places, though some are left without files.
+func Narrow(ctx context.Context, t *sliceio.Table, in []filegroup.Slice, query sliceio.Query, threads int) ([]filegroup.Slice, sliceio.Query, error) {
+	if query.Keys == nil || !cachePays(t, in) {
+		return in, query, nil
+	}
+	s := newSearch(t, in, query.Keys, threads)
+	if err := s.run(ctx); err != nil {
+		return nil, query, err
+	}
+	needed, rows := make([]bool, len(s.sliceOf)), map[filegroup.ID][]int64{}
+	for _, block := range s.hits {
+		for _, hit := range block {
+			if needed[hit.File] = true; s.isBase(hit.File) {
+				id := in[s.sliceOf[hit.File]].ID
+				rows[id] = append(rows[id], int64(hit.Row))
+			}
+		}
+	}
+	narrowed := make([]filegroup.Slice, len(in))
+	for i, slice := range in {
+		narrowed[i].ID = slice.ID
+		if needed[s.first[i]] {
+			narrowed[i].Base = slice.Base
+			slices.Sort(rows[slice.ID])
+		}
+		for j, log := range slice.Logs {
+			if needed[int(s.first[i])+1+min(j, len(s.shares[i].writers))] {
+				narrowed[i].Logs = append(narrowed[i].Logs, log)
+			}
+		}
+	}
+	return narrowed, query, nil
+}

@@ -1,0 +1,7 @@
+package sliceio
+
+// The makers of blocks, for the test that needs package index too.
+var (
+	TestColumns, RowsOf                = testColumns, rowsOf
+	Data, Compacted, Deleted, Rollback = data, compacted, deletes, rollback
+)
