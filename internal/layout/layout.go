@@ -1,8 +1,6 @@
 // Package layout names the fixed files and folders of a table.
 package layout
 
-import "strings"
-
 // Paths that Hudi defines, from the table's root.
 const (
 	Meta       = ".hoodie"
@@ -21,7 +19,14 @@ const (
 const EndOfTime = "~"
 
 // IsTime reports whether text has the form of an instant's time, and so is safe in a path.
-func IsTime(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
+func IsTime(text string) bool {
+	for i := range len(text) {
+		if text[i] < '0' || text[i] > '9' {
+			return false
+		}
+	}
+	return text != ""
+}
 
 // PartitionMarker is the file that makes a folder a partition.
 const PartitionMarker = ".hoodie_partition_metadata"

@@ -51,6 +51,7 @@ type Loader struct {
 	Progress progress.Func
 	last     atomic.Pointer[timeline.Timeline]
 	newest   atomic.Pointer[Snapshot]
+	parsed   atomic.Pointer[parsedSchema]
 }
 
 // Last returns the snapshot that was loaded last, or nil, and asks storage nothing.
@@ -122,13 +123,11 @@ func (s *Snapshot) over(ctx context.Context, line *timeline.Timeline) (*Snapshot
 	if err != nil {
 		return nil, err
 	}
-	columns := &schema.Schema{}
-	if text != "" {
-		if columns, err = schema.ParseAvro(text); errors.Is(err, errs.ErrInvalid) {
-			return nil, errs.New(errs.ErrCorrupt, "table %s: %v", s.Store.Location(""), err)
-		} else if err != nil {
-			return nil, fmt.Errorf("table %s: %w", s.Store.Location(""), err)
-		}
+	columns, err := s.loader.parse(text)
+	if errors.Is(err, errs.ErrInvalid) {
+		return nil, errs.New(errs.ErrCorrupt, "table %s: %v", s.Store.Location(""), err)
+	} else if err != nil {
+		return nil, fmt.Errorf("table %s: %w", s.Store.Location(""), err)
 	}
 	view := *s
 	if view.Table, err = sliceio.NewTable(s.Store, s.Config, columns); err != nil {
@@ -137,6 +136,26 @@ func (s *Snapshot) over(ctx context.Context, line *timeline.Timeline) (*Snapshot
 	view.Memory, view.Cache, view.Current = s.Memory, s.loader.Cache, view.Slices
 	view.Visible, view.Timeline, view.slices = line.Committed, line, newLazy[[]filegroup.Slice]()
 	return &view, nil
+}
+
+type parsedSchema struct {
+	text    string
+	columns *schema.Schema
+}
+
+// parse remembers the last schema, which one command meets at each of its snapshots.
+func (l *Loader) parse(text string) (*schema.Schema, error) {
+	if text == "" {
+		return &schema.Schema{}, nil
+	}
+	if last := l.parsed.Load(); last != nil && last.text == text {
+		return last.columns, nil
+	}
+	columns, err := schema.ParseAvro(text)
+	if err == nil {
+		l.parsed.Store(&parsedSchema{text, columns})
+	}
+	return columns, err
 }
 
 // SchemaIn returns the schema that a commit records, if any, and whether it became the table's.
