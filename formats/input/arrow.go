@@ -56,29 +56,28 @@ func (f *arrowFormat) open() (reader arrowReader, done func(), err error) {
 
 // limits keep a damaged length from asking for more memory than the file could fill.
 func (f *arrowFormat) limits() []ipc.Option {
-	const mostBody = 4 << 30
 	body := f.file.size
 	if f.file.compression != "" {
-		body = mostBody
+		body = min(maxArrowBatch, mostExpansion(body))
 	}
 	return []ipc.Option{
 		ipc.WithBodySizeLimit(body),
-		ipc.WithAllocator(boundedAllocator{memory.DefaultAllocator, min(mostBody, 1<<20+f.file.size*bestRatio)}),
+		ipc.WithAllocator(&boundedAllocator{Allocator: memory.DefaultAllocator, room: f.file.size + mostExpansion(f.file.size)}),
 	}
 }
 
-// bestRatio is more than zstd, the best of the codecs, can shrink anything by.
-const bestRatio = 1 << 16
+const maxArrowBatch = 4 << 30
 
 // boundedAllocator panics, which can be recovered from, where the runtime would run out of memory.
 type boundedAllocator struct {
 	memory.Allocator
-	limit int64
+	// room is what is left for all that the reader has still to decompress.
+	room int64
 }
 
-func (a boundedAllocator) Allocate(size int) []byte {
-	if int64(size) > a.limit {
-		panic(fmt.Sprintf("a buffer claims %d bytes", size))
+func (a *boundedAllocator) Allocate(size int) []byte {
+	if a.room -= int64(size); a.room < 0 || int64(size) > maxArrowBatch {
+		panic(fmt.Sprintf("a buffer claims %d bytes, which is past the limit on decompressed data", size))
 	}
 	return a.Allocator.Allocate(size)
 }

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/text"
@@ -34,6 +36,17 @@ type layout struct {
 	newline byte
 	// cut returns the length of the whole rows that start text, or 0.
 	cut func(text string, first bool) int
+	// footer is the lines to leave out at the end, and filler all that a blank one may hold.
+	footer int
+	filler string
+}
+
+// withoutFooter cuts off what would be the footer if the file ended here.
+func (l layout) withoutFooter(text string) string {
+	for i := 0; i < l.footer && text != ""; i++ {
+		text = text[:strings.LastIndexByte(strings.TrimRight(text, l.filler), l.newline)+1]
+	}
+	return text
 }
 
 var chunkBuffers = sync.Pool{New: func() any { return new([chunkSize]byte) }}
@@ -55,6 +68,7 @@ func (f *file) chunks(l layout, work func(c chunk, emit func(piece) error) error
 				yield(failing(err))
 				return
 			}
+			f.advance(content.source.position())
 			if last = c.last; !yield(func(_ context.Context, emit func(piece) error) error {
 				defer chunkBuffers.Put(buffer)
 				return work(c, emit)
@@ -63,6 +77,16 @@ func (f *file) chunks(l layout, work func(c chunk, emit func(piece) error) error
 			}
 		}
 	}
+}
+
+// surveyChunks is chunks, but a chunk that shows the encoding to be wrong only says so.
+func (f *file) surveyChunks(l layout, work func(c chunk, emit func(piece) error) error) iter.Seq[task] {
+	return f.chunks(l, func(c chunk, emit func(piece) error) error {
+		if !f.encodingKnown && !utf8.ValidString(c.text) {
+			return emit(piece{misencoded: true})
+		}
+		return work(c, emit)
+	})
 }
 
 type chunkReader struct {
@@ -82,7 +106,7 @@ func (r *chunkReader) next(buffer []byte, first bool) (chunk, error) {
 	for {
 		n, err := io.ReadFull(r.content, buffer[len(buffer):cap(buffer)])
 		buffer = buffer[:len(buffer)+n]
-		last, end := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF), len(buffer)
+		last, end := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF), len(r.withoutFooter(text.View(buffer)))
 		if !last && err != nil {
 			if bad, ok := errors.AsType[*errs.InputError](err); ok {
 				bad.Line = r.line + r.countLines(buffer)
@@ -90,7 +114,7 @@ func (r *chunkReader) next(buffer []byte, first bool) (chunk, error) {
 			return chunk{}, err
 		}
 		if !last {
-			end = r.cut(text.View(buffer), first)
+			end = r.cut(text.View(buffer[:end]), first)
 		}
 		switch {
 		case last || end > 0:

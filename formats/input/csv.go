@@ -21,6 +21,8 @@ type csvFormat struct {
 	layout  layout
 	// headers has a name for each cell of a row, which is empty if the file gives none.
 	headers []string
+	// unnamed lists such cells, but for the first.
+	unnamed []int
 	// spellings goes with headers. The survey sets it.
 	spellings []spelling
 }
@@ -28,45 +30,67 @@ type csvFormat struct {
 // indexColumn names an unnamed first column, which is how pandas and R write row labels.
 const indexColumn = "column_1"
 
-// rows calls visit for each row of a chunk that is not blank. count tells how
-// many rows have been seen since the last piece.
-func (f *csvFormat) rows(c chunk, count func() int, visit func(cells []cell, line int64) error) error {
+// refuser takes a bad row. It returns nil if the next may be read.
+type refuser func(err *errs.InputError, line int64, row string) error
+
+// rows calls visit for each row of a chunk that has a cell for each header.
+func (f *csvFormat) rows(c chunk, refuse refuser, visit func(cells []cell, line int64, row string) error) (odd oddRows, err error) {
 	scanner := csvScanner{dialect: f.dialect, text: c.text, line: c.line}
-	for scanner.more() {
-		if err := scanner.scan(); err != nil {
-			if len(scanner.cells) < len(f.headers) {
-				err.Column = f.headers[len(scanner.cells)]
+	for err == nil && scanner.more() {
+		start := scanner.at
+		bad := scanner.scan()
+		switch {
+		case bad != nil && len(scanner.cells) < len(f.headers):
+			bad.Column = f.headers[len(scanner.cells)]
+		case bad != nil:
+		case scanner.blank():
+			if len(scanner.cells) > 1 {
+				odd.merge(oddRows{separators: 1, firstSeparator: scanner.rowLine}, false)
 			}
-			return placed(err, count(), scanner.rowLine)
-		}
-		if scanner.blank() {
 			continue
+		case len(scanner.cells) != len(f.headers) || f.unnamed != nil:
+			bad = f.fit(&scanner)
 		}
-		if len(scanner.cells) != len(f.headers) {
-			if err := f.checkWidth(len(scanner.cells)); err != nil {
-				return placed(err, count(), scanner.rowLine)
-			}
-			scanner.cells = append(scanner.cells, make([]cell, len(f.headers)-len(scanner.cells))...)
+		if row := c.text[start:scanner.at]; bad != nil {
+			err = refuse(bad, scanner.rowLine, row)
+		} else {
+			err = visit(scanner.cells, scanner.rowLine, row)
 		}
-		if err := visit(scanner.cells, scanner.rowLine); err != nil {
+	}
+	return odd, err
+}
+
+// fit lets a row lack only cells that have no name, and have no value in those.
+func (f *csvFormat) fit(s *csvScanner) *errs.InputError {
+	if width := len(s.cells); width != len(f.headers) {
+		if err := f.checkWidth(width); err != nil {
 			return err
+		}
+		s.cells = append(s.cells, make([]cell, len(f.headers)-width)...)
+	}
+	for _, i := range f.unnamed {
+		if text.Trim(s.cells[i].text) != "" {
+			return &errs.InputError{
+				Cause:  fmt.Sprintf("cell %d has a value, but the header gives it no name", i+1),
+				Remedy: "name every column in one header row; if that is not the first, give --header-line",
+			}
 		}
 	}
 	return nil
 }
 
-// checkWidth lets a row lack only cells that have no name.
 func (f *csvFormat) checkWidth(width int) *errs.InputError {
+	if width < len(f.headers) && !slices.ContainsFunc(f.headers[width:], func(header string) bool { return header != "" }) {
+		return nil
+	}
 	err := &errs.InputError{Cause: fmt.Sprintf("the row has %s and the header has %d", plural(width, "cell"), len(f.headers))}
 	switch {
 	case width > len(f.headers) && len(f.headers) == 1:
-		err.Remedy = "remove any title above the header, and quote cells that hold a separator"
+		err.Remedy = "quote cells that hold a separator, or give --header-line if a title comes first, or --separator"
 	case width > len(f.headers):
-		err.Remedy = fmt.Sprintf("put quotes around cells that hold %q", string(f.dialect.separator))
-	case slices.ContainsFunc(f.headers[width:], func(header string) bool { return header != "" }):
-		err.Column, err.Remedy = f.headers[width], "give every row a cell for each column, and check that the file is complete"
+		err.Remedy = fmt.Sprintf("put quotes around cells that hold %q, or give --header-line if a title comes first", string(f.dialect.separator))
 	default:
-		return nil
+		err.Column, err.Remedy = f.headers[width], "give every row a cell for each column, and check that the file is complete; --skip-footer leaves out closing lines"
 	}
 	return err
 }
@@ -79,25 +103,30 @@ func plural(count int, noun string) string {
 }
 
 func (f *csvFormat) survey(context.Context) iter.Seq[task] {
-	return f.file.chunks(f.layout, func(c chunk, emit func(piece) error) error {
-		shapes, rows := make([]shape, len(f.headers)), 0
-		var respelled []byte
-		err := f.rows(c, func() int { return rows }, func(cells []cell, line int64) error {
+	nulls := f.source.options.Null
+	return f.file.surveyChunks(f.layout, func(c chunk, emit func(piece) error) error {
+		shapes, count := make([]shape, len(f.headers)), tally{rejecting: f.source.options.Reject != nil}
+		var (
+			respelled []byte
+			lastLine  int64
+			lastRow   string
+		)
+		odd, err := f.rows(c, count.refuse, func(cells []cell, line int64, row string) error {
 			for i, c := range cells {
-				if i > 0 && f.headers[i] == "" && text.Trim(c.text) != "" {
-					return placed(unnamedColumn(i), rows, line)
-				}
 				if spelling := f.spellings[i]; spelling.notation != 0 {
-					spelling.observe(&shapes[i], c, f.source.options.Null, &respelled)
+					spelling.observe(&shapes[i], c, nulls, &respelled)
 				} else {
-					shapes[i].observeCell(c, f.source.options.Null)
+					shapes[i].observeCell(c, nulls)
 				}
 			}
-			rows++
+			count.rows, lastLine, lastRow = count.rows+1, line, row
 			return nil
 		})
 		if err != nil {
 			return err
+		}
+		if totalsRow.MatchString(lastRow) {
+			odd.totals = lastLine
 		}
 		columns := new(members)
 		for i := range shapes {
@@ -105,8 +134,17 @@ func (f *csvFormat) survey(context.Context) iter.Seq[task] {
 				columns.add(name, &shapes[i])
 			}
 		}
-		return emit(piece{rows: rows, columns: columns})
+		return emit(piece{rows: count.rows, columns: columns, odd: odd})
 	})
+}
+
+// settleSpellings reports whether any column's is not the plain one.
+func (f *csvFormat) settleSpellings() bool {
+	settler := newSettler(&f.source.options, &f.file.columns, f.dialect.separator)
+	for i := range f.spellings {
+		f.spellings[i] = settler.settle(f.file.columns.find(f.nameOf(i)))
+	}
+	return slices.ContainsFunc(f.spellings, func(s spelling) bool { return s.notation != 0 })
 }
 
 func (f *csvFormat) nameOf(i int) string {
@@ -116,28 +154,18 @@ func (f *csvFormat) nameOf(i int) string {
 	return f.headers[i]
 }
 
-func unnamedColumn(i int) *errs.InputError {
-	return &errs.InputError{
-		Cause:  fmt.Sprintf("cell %d has a value, but the header gives it no name", i+1),
-		Remedy: "name every column in one header row, with nothing above it",
-	}
-}
-
 // csvColumn is how one cell of each row is read.
 type csvColumn struct {
 	cell, output int
 	kind         schema.Kind
-	spelling
+	reading
 }
 
 func (f *csvFormat) columns(p *plan) (columns []csvColumn) {
 	for i := range f.headers {
 		if output, wanted := p.outputs[f.nameOf(i)]; wanted {
-			column := csvColumn{cell: i, output: output, kind: p.schema.Fields[output].Type.Kind}
-			if parsed(column.kind) {
-				column.spelling = f.spellings[i]
-			}
-			columns = append(columns, column)
+			kind := p.schema.Fields[output].Type.Kind
+			columns = append(columns, csvColumn{i, output, kind, readingOf(kind, f.file.columns.find(f.nameOf(i)), f.spellings[i])})
 		}
 	}
 	return columns
@@ -147,24 +175,23 @@ func (f *csvFormat) read(_ context.Context, p *plan) iter.Seq[task] {
 	columns, nulls := f.columns(p), f.nullWords(p)
 	return f.file.chunks(f.layout, func(c chunk, emit func(piece) error) error {
 		out := newBatcher(p, c, f.layout.newline, emit)
-		var respelled []byte
-		err := f.rows(c, out.rows, func(cells []cell, line int64) error {
+		_, err := f.rows(c, out.refuse, func(cells []cell, line int64, row string) error {
 			builders := out.builders()
 			for _, column := range columns {
 				var err *errs.InputError
 				switch c, builder := cells[column.cell], builders[column.output]; {
 				case nulls.isNull(c, column.kind):
 					err = builder.AppendNull()
-				case column.notation == 0:
+				case column.reading == reading{}:
 					err = builder.AppendText(c.text)
 				default:
-					err = column.appendLocal(builder, c.text, &respelled)
+					err = column.append(builder, c.text, &f.source.options, &out.respelled)
 				}
 				if err != nil {
-					return refuseCell(err, p.schema.Fields[column.output].Name, cells[column.cell], out.rows(), line)
+					return out.refuse(inCell(err, p.schema.Fields[column.output].Name, cells[column.cell]), line, row)
 				}
 			}
-			return out.endRow(line)
+			return out.keep(line, row)
 		})
 		if err != nil {
 			return err
@@ -173,18 +200,9 @@ func (f *csvFormat) read(_ context.Context, p *plan) iter.Seq[task] {
 	})
 }
 
-func (s spelling) appendLocal(builder *text.Builder, cell string, buffer *[]byte) *errs.InputError {
-	if s.doubtful {
-		if err := s.doubt(cell); err != nil {
-			return err
-		}
-	}
-	return builder.AppendText(s.respell(cell, buffer))
-}
-
-func refuseCell(err *errs.InputError, column string, c cell, row int, line int64) error {
+func inCell(err *errs.InputError, column string, c cell) *errs.InputError {
 	if err.Column = cmp.Or(err.Column, column); !utf8.ValidString(c.text) {
 		err.Remedy = encodingRemedy
 	}
-	return placed(err, row, line)
+	return err
 }

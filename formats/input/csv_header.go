@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,7 +32,7 @@ type opening struct {
 	err    *errs.InputError
 }
 
-func readOpening(d dialect, head sample, line int64) opening {
+func readOpening(d dialect, head sample, line int64, mayBeTitled bool) opening {
 	o := opening{dialect: d}
 	scanner := csvScanner{dialect: d, text: head.text, at: head.start, line: line}
 	for len(o.rows) < sampleRows && scanner.more() {
@@ -52,7 +53,9 @@ func readOpening(d dialect, head sample, line int64) opening {
 			o.rows = append(o.rows, row)
 		}
 	}
-	o.dropTitle()
+	if mayBeTitled {
+		o.dropTitle()
+	}
 	return o
 }
 
@@ -91,8 +94,8 @@ func (o opening) score() int {
 	return score + width
 }
 
-// findOpening tries each separator, unless the file names one as it does for Excel.
-func findOpening(head sample, tabs bool) opening {
+// findOpening tries each separator, unless the options name one, or the file does as it does for Excel.
+func findOpening(head sample, tabs bool, options *Options) opening {
 	separators, newline, line := ",;\t|", head.newline(), int64(1)
 	if tabs {
 		separators = "\t,;|"
@@ -101,11 +104,16 @@ func findOpening(head sample, tabs bool) opening {
 	if named, ok := strings.CutPrefix(strings.Trim(first, "\"\r"), "sep="); ok && len(named) == 1 && named != `"` && named[0] != newline {
 		separators, line, head.start = named, 2, min(head.start+len(first)+1, len(head.text))
 	}
+	separators = cmp.Or(options.Separator, separators)
+	for ; line < int64(options.HeaderLine) && head.start < len(head.text); line++ {
+		_, rest, _ := strings.Cut(head.text[head.start:], string(newline))
+		head.start = len(head.text) - len(rest)
+	}
 	var best opening
 	for i, separator := range []byte(separators) {
-		o := readOpening(dialect{separator: separator, newline: newline}, head, line)
+		o := readOpening(dialect{separator: separator, newline: newline}, head, line, options.HeaderLine == 0)
 		if o.looksPadded() {
-			o = readOpening(dialect{separator: separator, newline: newline, padded: true}, head, line)
+			o = readOpening(dialect{separator: separator, newline: newline, padded: true}, head, line, options.HeaderLine == 0)
 		}
 		if i == 0 || o.score() > best.score() {
 			best = o
@@ -147,16 +155,17 @@ func (o opening) headers() ([]string, *errs.InputError) {
 	return names, nil
 }
 
-const encodingRemedy = "save the file as UTF-8, or name its encoding, as in --encoding windows-1252"
-
 func newCSVFormat(s *Source, f *file, head sample, tabs bool) (format, error) {
-	o := findOpening(head, tabs)
+	o := findOpening(head, tabs, &s.options)
 	if len(o.rows) == 0 {
-		if o.err == nil && head.whole {
+		switch {
+		case o.err != nil:
+		case head.whole && s.options.HeaderLine > 1:
+			o.err = &errs.InputError{Cause: fmt.Sprintf("there is nothing from line %d on", s.options.HeaderLine), Remedy: "check --header-line"}
+		case head.whole:
 			return nil, nil
-		}
-		if o.err == nil {
-			o.err = &errs.InputError{Cause: fmt.Sprintf("no header ends within the first %d KiB", headSize>>10), Remedy: "start the file with a row of names"}
+		default:
+			o.err = &errs.InputError{Cause: fmt.Sprintf("no header ends within the limit of %d KiB", headSize>>10), Remedy: "start the file with a row of names"}
 		}
 		o.err.File = f.name
 		return nil, o.err
@@ -169,8 +178,15 @@ func newCSVFormat(s *Source, f *file, head sample, tabs bool) (format, error) {
 	if o.titled {
 		s.warn(fmt.Sprintf("%s: the header is on line %d; the title above it is skipped", f.name, o.rows[0].line))
 	}
-	return &csvFormat{
+	format := &csvFormat{
 		source: s, file: f, dialect: o.dialect, headers: headers,
 		layout: layout{skip: o.rows[0].end, line: o.rows[0].nextLine, newline: o.newline, cut: o.cut},
-	}, nil
+	}
+	format.layout.footer, format.layout.filler = s.options.SkipFooter, " \t\r\n"+string(o.separator)
+	for i := 1; i < len(headers); i++ {
+		if headers[i] == "" {
+			format.unnamed = append(format.unnamed, i)
+		}
+	}
+	return format, nil
 }

@@ -93,12 +93,13 @@ func (s *csvScanner) blank() bool {
 	return true
 }
 
-// scan reads the next row.
+// scan reads the next row. After a fault it stands at the line after that on which the bad cell starts.
 func (s *csvScanner) scan() *errs.InputError {
 	s.cells, s.unquoted, s.rowLine = s.cells[:0], s.unquoted[:0], s.line
 	all, at, separator, newline := s.text, s.at, s.separator, s.newline
 	for ended := false; !ended; at++ {
 		if len(s.cells) > maxColumns {
+			s.skipLine(at)
 			return tooManyColumns()
 		}
 		for s.padded && at < len(all) && all[at] == ' ' {
@@ -108,6 +109,7 @@ func (s *csvScanner) scan() *errs.InputError {
 		if at < len(all) && all[at] == '"' {
 			var err *errs.InputError
 			if at, err = s.scanQuoted(at + 1); err != nil {
+				s.skipLine(start)
 				return err
 			}
 		} else {
@@ -125,6 +127,11 @@ func (s *csvScanner) scan() *errs.InputError {
 	return nil
 }
 
+func (s *csvScanner) skipLine(from int) {
+	_, rest, _ := strings.Cut(s.text[from:], string(s.newline))
+	s.at, s.line = len(s.text)-len(rest), s.line+1
+}
+
 // scanQuoted reads a cell from after its opening quote, and returns where it ends.
 func (s *csvScanner) scanQuoted(at int) (int, *errs.InputError) {
 	const remedy = `put the whole cell in quotes, and write each quote inside it as ""`
@@ -133,7 +140,6 @@ func (s *csvScanner) scanQuoted(at int) (int, *errs.InputError) {
 		return 0, &errs.InputError{Cause: "a quote is opened and never closed", Remedy: remedy}
 	}
 	content := s.text[at : at+closer]
-	s.line += int64(strings.Count(content, string(s.newline)))
 	if doubled {
 		content = s.undouble(content)
 	}
@@ -142,6 +148,7 @@ func (s *csvScanner) scanQuoted(at int) (int, *errs.InputError) {
 			return 0, &errs.InputError{Cause: "text follows the closing quote of " + text.Quote(content), Remedy: remedy}
 		}
 	}
+	s.line += int64(strings.Count(content, string(s.newline)))
 	s.cells = append(s.cells, cell{text: content, quoted: true})
 	return at, nil
 }

@@ -141,7 +141,7 @@ func TestCSVRefusals(t *testing.T) {
 		"a,b\n1,x,y\n2,y,z\n":     `row 1 (line 2): the row has 3 cells`,
 		"a,b\n1,\"x\n2,y\n":       `row 1 (line 2), column "b": a quote is opened and never closed`,
 		"a,b\n1,\"x\"y\n":         `text follows the closing quote`,
-		"a,b\n1,\xeb\n":           `--encoding`,
+		"a,b\n1,é\xeb\n":          `--encoding`,
 		"a,b,A\n1,2,3\n":          `line 1, column "A": the header has this name twice`,
 		",column_1\n1,2\n":        `the header has this name twice`,
 		"a,,b\n1,2,3\n":           `cell 2 has a value`,

@@ -13,7 +13,7 @@ import (
 // families maps the names of formats, which are also their extensions, to their readers.
 var families = map[string]string{
 	"csv": "CSV", "tsv": "CSV", "json": "JSON", "jsonl": "JSON", "ndjson": "JSON",
-	"parquet": "Parquet", "arrow": "Arrow", "arrows": "Arrow", "feather": "Arrow",
+	"parquet": "Parquet", "arrow": "Arrow", "arrows": "Arrow", "feather": "Arrow", "avro": "Avro",
 }
 
 const (
@@ -26,7 +26,6 @@ const (
 var foreign = []struct{ magic, name string }{
 	{"PK\x03\x04", "a ZIP archive or an Excel workbook"},
 	{"\xd0\xcf\x11\xe0", "an Excel workbook"},
-	{"Obj\x01", "an Avro file"},
 	{"ORC\n", "an ORC file"},
 	{"BZh91AY", "compressed with bzip2"},
 	{"\xfd7zXZ", "compressed with xz"},
@@ -43,7 +42,9 @@ var foreign = []struct{ magic, name string }{
 func (s *Source) addFile(ctx context.Context, f *file) error {
 	magic, err := f.head(magicSize)
 	if f.compression = compressionOf(string(magic)); f.compression != "" {
-		magic, err = f.head(magicSize)
+		if err = f.probe(); err == nil {
+			magic, err = f.head(magicSize)
+		}
 	}
 	if err != nil || len(magic) == 0 {
 		return err
@@ -54,11 +55,13 @@ func (s *Source) addFile(ctx context.Context, f *file) error {
 	}
 	found, expected := binaryFamily(string(magic)), families[name]
 	switch {
-	case found == "" && (expected == "Parquet" || expected == "Arrow"), found != "" && found != expected && s.options.Format != "":
+	case found == "" && expected != "" && expected != "CSV" && expected != "JSON", found != "" && found != expected && s.options.Format != "":
 		return &errs.InputError{File: f.name, Cause: "the content is not " + expected, Remedy: "check the file, or name its format with --format"}
 	case found == "":
-		f.encoding = encodingOf(magic, s.options.Encoding)
+		f.encoding, f.encodingKnown = encodingOf(magic, s.options.Encoding)
 		err = s.detectText(f, name)
+	case found == "Avro":
+		f.format = &avroFormat{file: f}
 	case strings.HasPrefix(string(magic), arrowStreamMagic):
 		f.format = &arrowFormat{file: f}
 	case found == "Arrow":
@@ -72,17 +75,6 @@ func (s *Source) addFile(ctx context.Context, f *file) error {
 	return err
 }
 
-func compressionOf(magic string) string {
-	switch {
-	case strings.HasPrefix(magic, "\x1f\x8b"):
-		return "gzip"
-	case strings.HasPrefix(magic, "\x28\xb5\x2f\xfd"), len(magic) > 4 && magic[0]&0xf0 == 0x50 && magic[1:4] == "\x2a\x4d\x18":
-		return "zstd"
-	default:
-		return ""
-	}
-}
-
 func binaryFamily(magic string) string {
 	switch {
 	// A header may start with PAR1, but what follows in Parquet is not text.
@@ -90,6 +82,8 @@ func binaryFamily(magic string) string {
 		return "Parquet"
 	case strings.HasPrefix(magic, arrowFileMagic), strings.HasPrefix(magic, arrowStreamMagic):
 		return "Arrow"
+	case strings.HasPrefix(magic, avroMagic):
+		return "Avro"
 	default:
 		return ""
 	}
@@ -135,6 +129,12 @@ func (s *Source) detectText(f *file, name string) error {
 	if err := refuseForeign(f, content); err != nil {
 		return err
 	}
+	if !f.encodingKnown && !head.isUTF8() {
+		if err := s.settleEncoding(f); err != nil {
+			return err
+		}
+		return s.detectText(f, name)
+	}
 	switch family := families[name]; {
 	case family == "JSON",
 		family == "" && (strings.HasPrefix(content, "{") || startsArray(content)),
@@ -154,14 +154,14 @@ func startsArray(content string) bool {
 }
 
 func refuseForeign(f *file, content string) error {
-	const remedy = "give CSV, TSV, JSON, JSON Lines, Parquet or Arrow, plain or compressed with gzip or zstd"
+	const remedy = "give CSV, TSV, JSON, JSON Lines, Parquet, Arrow or Avro, plain or compressed with gzip or zstd"
 	for _, kind := range foreign {
 		if strings.HasPrefix(content, kind.magic) {
 			return &errs.InputError{File: f.name, Cause: fmt.Sprintf("the file is %s", kind.name), Remedy: remedy}
 		}
 	}
 	if first := content[:strings.IndexAny(content+"\n", "\r\n")]; strings.Contains(first, "\x00") {
-		return &errs.InputError{File: f.name, Cause: "the file is binary, or is UTF-16 without a byte-order mark", Remedy: remedy}
+		return &errs.InputError{File: f.name, Cause: "the file is binary, or is UTF-16 without a byte-order mark", Remedy: remedy + "; or give --encoding utf-16le"}
 	}
 	return nil
 }

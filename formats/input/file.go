@@ -1,8 +1,6 @@
 package input
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -10,12 +8,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/parkalake/parka/internal/errs"
 )
@@ -30,12 +23,19 @@ type file struct {
 
 	compression string
 	// encoding is nil for UTF-8.
-	encoding encoding.Encoding
-	format   format
+	encoding      encoding.Encoding
+	encodingKnown bool
+	format        format
 
 	// The survey finds these.
 	columns members
 	empty   bool
+	odd     oddRows
+
+	// excluded holds the rows, by number, that a write has refused.
+	excluded map[int64]*errs.InputError
+	// advance tells the current pass how many of the stored bytes have been read.
+	advance func(position int64)
 }
 
 // stored gives a file's bytes as they are on disk.
@@ -69,14 +69,18 @@ func (f *file) changed() *errs.InputError {
 	return &errs.InputError{File: f.name, Cause: "the file changed while it was being read", Remedy: "try again once it is complete"}
 }
 
+// position is how far Read has come.
+func (s stored) position() int64 {
+	at, _ := s.Seek(0, io.SeekCurrent) // it cannot fail
+	return at
+}
+
 // stream gives a file's content from the start.
 type stream struct {
 	io.Reader
-	close func()
+	source stored
+	close  func()
 }
-
-// maxWindow bounds the memory that a zstd file may ask for.
-const maxWindow = 256 << 20
 
 // stream undoes the compression and text encoding, as far as they are known.
 func (f *file) stream() (stream, error) {
@@ -84,40 +88,19 @@ func (f *file) stream() (stream, error) {
 	if err != nil {
 		return stream{}, err
 	}
-	content := stream{source.SectionReader, source.close}
-	switch f.compression {
-	case "gzip":
-		content.Reader, err = gzip.NewReader(bufio.NewReaderSize(source, 64<<10))
-	case "zstd":
-		var decoder *zstd.Decoder
-		decoder, err = zstd.NewReader(source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
-		content = stream{decoder, func() { decoder.Close(); source.close() }}
-	}
-	if err != nil {
-		source.close()
-		return stream{}, f.damaged(err, f.compression)
-	}
+	content := stream{source.SectionReader, source, source.close}
 	if f.compression != "" {
-		content.Reader = decompressed{content.Reader, f}
+		d, err := newDecompressor(f, source)
+		if err != nil {
+			source.close()
+			return stream{}, err
+		}
+		content = stream{d, source, func() { _ = d.decoder.Close(); source.close() }}
 	}
 	if f.encoding != nil {
 		content.Reader = f.encoding.NewDecoder().Reader(content.Reader)
 	}
 	return content, nil
-}
-
-// decompressed keeps a truncated stream from being taken for a short read.
-type decompressed struct {
-	io.Reader
-	file *file
-}
-
-func (d decompressed) Read(buffer []byte) (int, error) {
-	n, err := d.Reader.Read(buffer)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = d.file.damaged(err, d.file.compression)
-	}
-	return n, err
 }
 
 // damaged blames a decoder's failure on the input, unless the disk is at fault.
@@ -147,22 +130,4 @@ func (f *file) head(size int64) ([]byte, error) {
 	}
 	defer content.close()
 	return io.ReadAll(io.LimitReader(content, size))
-}
-
-const utf8Mark = "\xef\xbb\xbf"
-
-func encodingOf(head []byte, name string) encoding.Encoding {
-	switch starts := func(mark string) bool { return bytes.HasPrefix(head, []byte(mark)) }; {
-	case starts(utf8Mark):
-		return nil
-	case starts("\xff\xfe\x00\x00"), starts("\x00\x00\xfe\xff"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.ExpectBOM)
-	case starts("\xff\xfe"), starts("\xfe\xff"):
-		return unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM)
-	}
-	// The UTF-8 decoder would replace bad bytes, which must be refused instead.
-	if named, err := htmlindex.Get(name); err == nil && named != unicode.UTF8 {
-		return named
-	}
-	return nil
 }

@@ -7,8 +7,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/twmb/avro/ocf"
 
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/schema"
 )
 
 // fuzzInput checks that content is either read into sound batches or refused as bad input.
@@ -58,4 +60,38 @@ func FuzzJSON(f *testing.F) {
 func FuzzArrow(f *testing.F) {
 	_, file, stream := typedFiles(arrow.ListOf(arrow.StructOf(arrow.Field{Name: "s", Type: arrow.BinaryTypes.String})), `[{"s":"a"}], null`)
 	fuzzInput(f, "arrow", []string{file, stream}, func(*testing.T, result) {})
+}
+
+func FuzzParquet(f *testing.F) {
+	file, _, _ := typedFiles(arrow.ListOf(arrow.StructOf(arrow.Field{Name: "s", Type: arrow.BinaryTypes.String})), `[{"s":"a"}], null`)
+	fuzzInput(f, "parquet", []string{file}, func(*testing.T, result) {})
+}
+
+func FuzzAvro(f *testing.F) {
+	fuzzInput(f, "avro", []string{avroTrips(2), avroTrips(3, ocf.WithCodec(ocf.DeflateCodec(1)))}, func(*testing.T, result) {})
+}
+
+// FuzzRejects detects the format, and holds that collecting bad rows changes nothing but what becomes of them.
+func FuzzRejects(f *testing.F) {
+	for _, seed := range []string{
+		"n;d;a\n1,5;31.01.2026;[1]\nx;46053;\"[\n2;;\n", "{\"n\":1,\"a\":[1,\"x\"]}\n{\"d\":\"1/31/2026\"}\n{\"n\":", `[{"n":1},2,{"a":[]}]`, gzipped("n\n\xe9\n"),
+	} {
+		f.Add([]byte(seed))
+	}
+	target := table(column("n", double), column("d", date), column("a", schema.ArrayOf(long)))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		options, rejected := Options{Threads: 1, IgnoreUnknown: true, NoteAbsent: true}, 0
+		strict := piped(t, target, options, string(content))
+		options.Reject = func(Rejected) error { rejected++; return nil }
+		lenient := piped(t, target, options, string(content))
+		if lenient.err != nil && !errors.Is(lenient.err, errs.ErrBadInput) {
+			t.Fatalf("%v is not bad input", lenient.err)
+		}
+		for _, batch := range lenient.batches {
+			must(0, array.ValidateRecordFull(batch))
+		}
+		if strict.err == nil && (rejected > 0 || lenient.rows() != strict.rows()) {
+			t.Fatalf("got %s and %d rejects, but otherwise %s", lenient.rows(), rejected, strict.rows())
+		}
+	})
 }

@@ -3,13 +3,11 @@ package input
 import (
 	"context"
 	"fmt"
-	"iter"
 	"slices"
-	"strings"
 
 	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/internal/errs"
-	"github.com/parkalake/parka/internal/text"
+	"github.com/parkalake/parka/internal/suggest"
 	"github.com/parkalake/parka/schema"
 )
 
@@ -37,8 +35,8 @@ func (s *Source) Infer(ctx context.Context) (*schema.Schema, error) {
 	}
 	for _, field := range absent {
 		if field.Name != "" {
-			return nil, errs.New(errs.ErrInvalid, "column %q is declared as %s, but the input has no such column; it has %s",
-				field.Name, field.Type, listNames(inferred.Names()))
+			return nil, errs.New(errs.ErrInvalid, "column %q is declared as %s, but the input has no such column; %s",
+				field.Name, field.Type, suggest.Name(field.Name, "columns", inferred.Names()))
 		}
 	}
 	return inferred, nil
@@ -57,65 +55,10 @@ func (s *Source) inferField(header, name string, sightings []sighting) (schema.F
 		if err != nil {
 			return field, err
 		}
-		field.Type = conform.Inferred(inferred)
+		field.Type = s.plainer(name, conform.Inferred(inferred))
 	}
 	s.noteName(header, field.Name)
 	return field, nil
-}
-
-func listNames(names []string) string {
-	const most = 20
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
-
-// survey learns the columns of each file, once.
-func (s *Source) survey(ctx context.Context) error {
-	if s.surveyed {
-		return ctx.Err()
-	}
-	for _, f := range s.files {
-		if csv, ok := f.format.(*csvFormat); ok {
-			csv.spellings = make([]spelling, len(csv.headers))
-		}
-	}
-	if err := s.surveyFiles(ctx, s.files); err != nil {
-		return err
-	}
-	var local []*file
-	for _, f := range s.files {
-		if csv, ok := f.format.(*csvFormat); ok && csv.settleSpellings() {
-			local = append(local, f)
-		}
-		s.noteFolders(f)
-	}
-	// The types of local numbers and dates show only once they are respelled.
-	err := s.surveyFiles(ctx, local)
-	s.surveyed = err == nil
-	return err
-}
-
-func (s *Source) surveyFiles(ctx context.Context, files []*file) error {
-	for _, f := range files {
-		f.columns, f.empty = members{}, true
-	}
-	for p, err := range s.pass(ctx, files, func(ctx context.Context, f *file) iter.Seq[task] { return f.format.survey(ctx) }) {
-		if err != nil {
-			return err
-		}
-		for _, column := range p.columns.shapes {
-			if column.row > 0 {
-				column.row += p.before
-			}
-		}
-		p.file.empty = p.file.empty && p.rows == 0
-		if p.file.columns.merge(p.columns); len(p.file.columns.names) > maxColumns {
-			return piece{file: p.file, err: tooManyColumns()}.locate()
-		}
-	}
-	return nil
 }
 
 // sighting is a column as one file has it.
@@ -129,7 +72,7 @@ func (s *Source) gather() (headers []string, sightings [][]sighting) {
 	index := map[string]int{}
 	for _, f := range s.files {
 		for i, header := range f.columns.names {
-			if schema.IsMeta(header) {
+			if schema.IsMeta(header) || s.dropped[fold(header)] {
 				continue
 			}
 			at, known := index[fold(header)]
@@ -186,7 +129,7 @@ func (s *Source) inferType(name string, sightings []sighting) (schema.Type, erro
 		}
 	}
 	if first == nil {
-		s.noteText(name, &guess)
+		s.noteGuess(name, &guess)
 		return guess.resolve(), nil
 	}
 	if wider, ok := widen(typed, guess.resolve()); ok && guess.seen != 0 {
@@ -203,16 +146,4 @@ func (s *Source) inferType(name string, sightings []sighting) (schema.Type, erro
 func storable(t schema.Type) bool {
 	alone := schema.Schema{Fields: []schema.Field{{Name: "column", Type: t}}}
 	return alone.Validate() == nil
-}
-
-// noteText says why a CSV column is a string, where that may be a surprise.
-func (s *Source) noteText(name string, column *shape) {
-	switch {
-	case column.resolve().Kind != schema.String:
-	case column.doubt != nil:
-		s.warn(fmt.Sprintf("column %q is read as text, because %v", name, column.doubt))
-	case column.texts > 0 && column.texts*3 <= column.values:
-		s.warn(fmt.Sprintf("column %q is read as text, because of %s such as %s among %d that are not",
-			name, plural(column.texts, "text value"), text.Quote(column.oddity), column.values-column.texts))
-	}
 }

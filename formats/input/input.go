@@ -1,7 +1,7 @@
 // Package input reads users' files as Arrow batches of a table's types.
 //
-// It takes JSON Lines, JSON arrays, CSV, TSV, Parquet and Arrow IPC, plain or
-// compressed. [Source.Infer] finds a schema that holds every row, and
+// It takes JSON Lines, JSON arrays, CSV, TSV, Parquet, Arrow IPC and Avro, plain
+// or compressed. [Source.Infer] finds a schema that holds every row, and
 // [Source.Read] gives the rows in that or any other schema. Text is read twice,
 // because its columns and its spelling of null are only known at its end; both
 // passes run on all cores in bounded memory.
@@ -16,6 +16,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"strings"
 	"sync"
 
 	"golang.org/x/text/encoding/htmlindex"
@@ -26,31 +27,50 @@ import (
 
 // Options adjusts how input is read. The zero value detects everything.
 type Options struct {
-	// Format is csv, tsv, json, jsonl, parquet or arrow.
+	// Format is csv, tsv, json, jsonl, parquet, arrow or avro.
 	Format string
 	// Encoding names that of text without a byte-order mark, such as
-	// "windows-1252". The default is UTF-8.
+	// "windows-1252". The default is UTF-8, or with a warning Windows-1252
+	// for a file that is not UTF-8 and reads well as that.
 	Encoding string
 	// Null lists the words that mean null in CSV, besides the empty cell. If it
 	// is nil they are the usual words, such as NA, that a file's number columns use.
 	Null []string
 	// DecimalMark is "." or ",", for CSV numbers such as 1,234.
 	DecimalMark string
-	// DateOrder is "dmy" or "mdy", for CSV dates such as 03/04/2026.
+	// DateOrder is "dmy" or "mdy", for dates such as 03/04/2026.
 	DateOrder string
+	// SerialDates is "1900" or "1904", for dates that a spreadsheet wrote as counts of days.
+	SerialDates string
+	// Separator is the one ASCII character between the cells of CSV.
+	Separator string
+	// HeaderLine is the line of CSV, from 1, that names the columns. Those above it are skipped.
+	HeaderLine int
+	// SkipFooter leaves out so many lines at the end of each CSV file, blank ones aside.
+	SkipFooter int
 
 	// Declared gives columns their types outright, in place of inference.
 	Declared []schema.Field
 	// ElementFromInput names the declared vectors whose element type was not
 	// stated. Each takes that of a Parquet or Arrow input, if there is one.
 	ElementFromInput []string
+	// PlainTypes is for a table whose readers know no VARIANT or VECTOR. Such columns are inferred as
+	// string and array, and a string column takes a value that has parts as its JSON.
+	PlainTypes bool
+	// Drop names columns to leave out. Some file must have each.
+	Drop []string
 	// IgnoreUnknown makes Read pass over columns that its target lacks.
 	IgnoreUnknown bool
 	// NoteAbsent makes Read tell a key that a JSON row lacks from one that is null.
 	NoteAbsent bool
+	// Reject, if set, is given each bad row, in order, and Read goes on without it. That includes
+	// rows that a table's write refuses, if it is given Read's own batches. Its error ends Read.
+	Reject func(Rejected) error
 
 	// Stdin is what the path "-" reads. The default is os.Stdin.
 	Stdin io.Reader
+	// TempDir holds the copies of pipes and objects. The default is the system's.
+	TempDir string
 	// Threads limits parallel work. The default is the number of cores.
 	Threads int
 	// Logger is told of renamed columns and doubtful values. The default is to say nothing.
@@ -59,7 +79,7 @@ type Options struct {
 
 func (o *Options) check() error {
 	if _, known := families[o.Format]; !known && o.Format != "" {
-		return errs.New(errs.ErrInvalid, "%q is not an input format; use csv, tsv, json, jsonl, parquet or arrow", o.Format)
+		return errs.New(errs.ErrInvalid, "%q is not an input format; use csv, tsv, json, jsonl, parquet, arrow or avro", o.Format)
 	}
 	if _, err := htmlindex.Get(o.Encoding); err != nil && o.Encoding != "" {
 		return errs.New(errs.ErrInvalid, "%q is not a known encoding; use a name such as windows-1252 or shift_jis", o.Encoding)
@@ -69,6 +89,15 @@ func (o *Options) check() error {
 	}
 	if _, known := dateOrders[o.DateOrder]; !known {
 		return errs.New(errs.ErrInvalid, "%q is not a date order; use dmy or mdy", o.DateOrder)
+	}
+	if _, known := serialEpochs[o.SerialDates]; !known {
+		return errs.New(errs.ErrInvalid, "%q is not a system of serial dates; use 1900 or 1904", o.SerialDates)
+	}
+	if len(o.Separator) > 1 || strings.ContainsAny(o.Separator, "\"\r\n\ufffd") {
+		return errs.New(errs.ErrInvalid, "%q is not a separator; use one ASCII character, and not a quote", o.Separator)
+	}
+	if o.HeaderLine < 0 || o.SkipFooter < 0 {
+		return errs.New(errs.ErrInvalid, "a count of lines cannot be negative")
 	}
 	return nil
 }
@@ -83,7 +112,9 @@ type Source struct {
 	surveyed bool
 	// typeless holds the folded headers that Widen left out.
 	typeless map[string]bool
-	warned   sync.Map
+	// dropped holds those that Options.Drop names.
+	dropped map[string]bool
+	warned  sync.Map
 }
 
 // Open finds the files that paths name and detects their formats. A path is a

@@ -3,11 +3,9 @@ package input
 import (
 	"context"
 	"iter"
-	"strings"
 
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/text"
-	"github.com/parkalake/parka/schema"
 )
 
 // jsonFormat reads JSON Lines and JSON arrays.
@@ -24,164 +22,79 @@ func newJSONFormat(s *Source, f *file, head sample) *jsonFormat {
 	return format
 }
 
-// seek returns the place of a key, trying first the one after its predecessor's. It is -1 for a new key.
-func (m *members) seek(key string, previous int) int {
-	if next := previous + 1; next < len(m.names) && m.names[next] == key {
-		return next
-	}
-	if i, ok := m.index[key]; ok {
-		return i
-	}
-	return -1
-}
-
-func (f *jsonFormat) survey(context.Context) iter.Seq[task] {
-	declarations := newMatcher(f.source.options.Declared)
-	return f.file.chunks(f.layout, func(c chunk, emit func(piece) error) error {
-		rows, columns, count := f.rows(c), new(members), 0
-		for ; rows.next(); count++ {
-			known, line := len(columns.shapes), rows.currentLine()
-			if column, err := observeRow(&rows.Scanner, columns, count+1, declarations); err != nil || rows.Fault() != "" {
-				return rows.refuse(err, column, count)
-			}
-			for _, column := range columns.shapes[known:] {
-				column.row, column.line = int64(count+1), line
-			}
-		}
-		if err := rows.refuse(nil, "", count); err != nil {
-			return err
-		}
-		return emit(piece{rows: count, columns: columns})
-	})
-}
-
-// observeRow returns the column in which it stopped, if it did.
-func observeRow(s *text.Scanner, columns *members, row int, declarations matcher) (string, *errs.InputError) {
-	i := -1
-	for more := s.Enter('}'); more; more = s.Next('}') {
-		key := s.Key()
-		if s.Fault() != "" {
-			break
-		}
-		if i = columns.seek(key, i); i < 0 {
-			if i = len(columns.names); i == maxColumns {
-				return "", tooManyColumns()
-			}
-			if columns.add(strings.Clone(key), new(shape)); declarations.find(key) >= 0 {
-				// Its type is known, so its values need only be passed over.
-				columns.shapes[i].seen = seenIrregular
-			}
-		}
-		column := columns.shapes[i]
-		if column.lastSeen == row {
-			return "", text.RepeatRefusal(columns.names[i], key)
-		}
-		column.lastSeen = row
-		if column.observeJSON(s, column, 0); s.Fault() != "" {
-			return columns.names[i], nil
-		}
-	}
-	return "", nil
-}
-
-// observeJSON takes a value of s, which is a column or a part of one.
-func (s *shape) observeJSON(scanner *text.Scanner, column *shape, depth int) {
-	switch c := scanner.Peek(); {
-	case column.seen&seenIrregular != 0:
-		scanner.Skip()
-	case c == '"':
-		s.seen |= sightOfText(scanner.Text(), false)
-	case c != '{' && c != '[':
-		s.observeLiteral(scanner.Literal())
-	case depth >= maxStructDepth:
-		column.seen |= seenIrregular
-		scanner.Skip()
-	case c == '{':
-		s.observeObject(scanner, column, depth)
-	default:
-		if s.seen |= seenArray; s.element == nil {
-			s.element = new(shape)
-		}
-		for more := scanner.Enter(']'); more; more = scanner.Next(']') {
-			s.element.observeJSON(scanner, column, depth+1)
-		}
-	}
-}
-
-func (s *shape) observeLiteral(literal string) {
-	switch {
-	case literal == "" || literal[0] == 'n':
-	case literal[0] == 't' || literal[0] == 'f':
-		s.seen |= seenLiteral | seenBoolean
-	case s.observeNumber(literal):
-		s.seen |= seenLiteral
-	default:
-		s.seen |= seenLiteral | seenNonFinite
-	}
-}
-
-func (s *shape) observeObject(scanner *text.Scanner, column *shape, depth int) {
-	s.seen |= seenObject
-	s.objects++
-	i := -1
-	for more := scanner.Enter('}'); more; more = scanner.Next('}') {
-		key := scanner.Key()
-		if i = s.members.seek(key, i); i < 0 {
-			if column.keys++; column.keys > maxMembers || !schema.ValidName(key) {
-				column.seen |= seenIrregular
-				scanner.Skip()
-				continue
-			}
-			i = len(s.members.names)
-			s.members.add(strings.Clone(key), new(shape))
-		}
-		s.entries++
-		s.members.shapes[i].observeJSON(scanner, column, depth+1)
-	}
+// jsonColumn is how the values of one key are read.
+type jsonColumn struct {
+	// output is -1 if they are not wanted.
+	output int
+	reading
 }
 
 func (f *jsonFormat) read(_ context.Context, p *plan) iter.Seq[task] {
-	outputs := make([]int, len(f.file.columns.names))
+	columns, settler := make([]jsonColumn, len(f.file.columns.names)), newSettler(&f.source.options, &f.file.columns, 0)
 	for i, key := range f.file.columns.names {
-		var wanted bool
-		if outputs[i], wanted = p.outputs[key]; !wanted {
-			outputs[i] = -1
+		output, wanted := p.outputs[key]
+		if columns[i].output = output; !wanted {
+			columns[i].output = -1
+		} else if kind, seen := p.schema.Fields[output].Type.Kind, f.file.columns.shapes[i]; isDated(kind) {
+			columns[i].reading = readingOf(kind, seen, settler.settle(seen))
 		}
 	}
 	return f.file.chunks(f.layout, func(c chunk, emit func(piece) error) error {
 		rows, out := f.rows(c), newBatcher(p, c, f.layout.newline, emit)
-		for rows.next() {
-			line := rows.currentLine()
-			if err := f.readRow(&rows.Scanner, outputs, out); err != nil || rows.Fault() != "" {
-				return rows.refuse(err, "", out.rows())
+		err := rows.each(out.refuse, func(s *text.Scanner, line int64, row string) error {
+			err := f.readRow(s, columns, out)
+			switch {
+			case err == nil && s.Fault() == "":
+				return out.keep(line, row)
+			case !out.rejecting:
+				line = rows.currentLine()
 			}
-			if err := out.endRow(line); err != nil {
-				return err
-			}
-		}
-		if err := rows.refuse(nil, "", out.rows()); err != nil {
+			return out.refuse(blame(s, err, ""), line, row)
+		})
+		if err != nil {
 			return err
 		}
 		return out.flush()
 	})
 }
 
-func (f *jsonFormat) readRow(s *text.Scanner, outputs []int, out *batcher) *errs.InputError {
-	builders, row, filled, i := out.builders(), out.rows(), 0, -1
+// appendDate takes a value that is a date in any of the ways in which CSV writes one.
+func (f *jsonFormat) appendDate(s *text.Scanner, column jsonColumn, out *batcher) (err *errs.InputError) {
+	switch c, builder := s.Peek(), out.builders()[column.output]; {
+	case c == '"':
+		err = column.append(builder, s.Text(), &f.source.options, &out.respelled)
+	case c-'0' <= 9:
+		err = column.append(builder, s.Literal(), &f.source.options, &out.respelled)
+	default:
+		err = builder.AppendJSON(s)
+	}
+	if err != nil {
+		err.Column = out.plan.schema.Fields[column.output].Name
+	}
+	return err
+}
+
+func (f *jsonFormat) readRow(s *text.Scanner, columns []jsonColumn, out *batcher) *errs.InputError {
+	builders, row, filled, i := out.builders(), out.kept(), 0, -1
 	for more := s.Enter('}'); more; more = s.Next('}') {
 		key := s.Key()
-		switch i = f.file.columns.seek(key, i); {
-		case i < 0:
+		if i = f.file.columns.seek(key, i); i < 0 {
 			return f.file.changed()
-		case outputs[i] < 0:
+		}
+		var err *errs.InputError
+		switch column := columns[i]; {
+		case column.output < 0:
 			s.Skip()
-		case builders[outputs[i]].Len() > row:
-			return text.RepeatRefusal(out.plan.schema.Fields[outputs[i]].Name, key)
+			continue
+		case builders[column.output].Len() > row:
+			err = text.RepeatRefusal(out.plan.schema.Fields[column.output].Name, key)
+		case column.reading == reading{}:
+			err = builders[column.output].AppendJSON(s)
 		default:
-			if err := builders[outputs[i]].AppendJSON(s); err != nil {
-				return err
-			}
-			filled++
+			err = f.appendDate(s, column, out)
+		}
+		if filled++; err != nil {
+			return err
 		}
 	}
 	for i := 0; filled < len(builders); i++ {

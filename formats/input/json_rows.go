@@ -59,13 +59,16 @@ func (f *jsonFormat) cut(text string, first bool) int {
 	return end
 }
 
-// jsonRows walks the objects of a chunk. After next, Scanner stands at one.
+// jsonRows walks the objects of a chunk.
 type jsonRows struct {
 	text.Scanner
 	format *jsonFormat
 	chunk  chunk
 	// rest is the lines not yet given to the Scanner.
 	rest string
+	// whole is the one that it has.
+	whole string
+	alone text.Scanner
 	// line is that of offset counted, in what the Scanner has.
 	line    int64
 	counted int
@@ -82,16 +85,51 @@ func (f *jsonFormat) rows(c chunk) *jsonRows {
 	return r
 }
 
-// next reports whether there is another row. If not, Fault says whether that is the end.
-func (r *jsonRows) next() bool {
-	if !r.advance() || r.Fault() != "" {
-		return false
+// each calls visit with a Scanner that stands at each object. Where bad rows are collected it first
+// finds the row's end and text; in a file that is not one row a line, broken JSON hides where the next starts.
+func (r *jsonRows) each(refuse refuser, visit func(s *text.Scanner, line int64, row string) error) error {
+	rejecting := r.format.source.options.Reject != nil
+	for r.advance() && r.Fault() == "" {
+		r.Peek()
+		s, line, row := &r.Scanner, r.currentLine(), ""
+		if rejecting {
+			if s, row = r.isolate(); r.Fault() != "" {
+				break
+			}
+		}
+		var err error
+		if s.Peek() == '{' {
+			err = visit(s, line, row)
+		} else {
+			s.Expected("an object")
+			err = refuse(blame(s, nil, ""), line, row)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	if r.Peek() != '{' {
-		r.Expected("an object")
-		return false
+	if r.Fault() == "" {
+		return nil
 	}
-	return true
+	err := blame(&r.Scanner, nil, "")
+	err.File = r.format.file.name
+	return refuse(err, r.currentLine(), "")
+}
+
+// isolate passes a row, and returns its text and a Scanner of that alone. A broken
+// row takes the rest of its line, and its Scanner has the fault.
+func (r *jsonRows) isolate() (*text.Scanner, string) {
+	start := r.Offset()
+	row := r.Skip()
+	if r.format.framing == oneALine && !r.Done() && r.Peek() != '{' {
+		r.Expected("the end of the line")
+	}
+	if r.format.framing == oneALine && r.Fault() != "" {
+		r.alone, r.Scanner = r.Scanner, text.Scanner{}
+		return &r.alone, r.whole[start:]
+	}
+	r.alone.Reset(row)
+	return &r.alone, row
 }
 
 func (r *jsonRows) advance() bool {
@@ -108,7 +146,8 @@ func (r *jsonRows) advance() bool {
 		var line string
 		line, r.rest, _ = strings.Cut(r.rest, string(r.format.layout.newline))
 		// Files that were joined end to end may each bring a byte-order mark.
-		r.Reset(strings.TrimPrefix(line, utf8Mark))
+		r.whole = strings.TrimPrefix(line, utf8Mark)
+		r.Reset(r.whole)
 		r.line++
 	}
 	return true
@@ -141,16 +180,13 @@ func (r *jsonRows) currentLine() int64 {
 	return r.line
 }
 
-// refuse places an error, or the fault that caused it. It is nil if there is neither.
-func (r *jsonRows) refuse(err *errs.InputError, column string, row int) error {
-	if r.Fault() != "" && (err == nil || !strings.HasSuffix(err.Cause, r.Fault())) {
-		err = text.SyntaxRefusal(column, &r.Scanner)
+// blame returns an error, or the fault that caused it. It is nil if there is neither.
+func blame(s *text.Scanner, err *errs.InputError, column string) *errs.InputError {
+	if s.Fault() != "" && (err == nil || !strings.HasSuffix(err.Cause, s.Fault())) {
+		err = text.SyntaxRefusal(column, s)
 	}
-	if err == nil {
-		return nil
-	}
-	if strings.HasSuffix(r.Fault(), "UTF-8") {
+	if strings.HasSuffix(s.Fault(), "UTF-8") {
 		err.Remedy = encodingRemedy
 	}
-	return placed(err, row, r.currentLine())
+	return err
 }

@@ -91,7 +91,7 @@ func TestJSONRefusals(t *testing.T) {
 		`{"a":1,"A":2}`:                        `"A" appears twice`,
 		`{"s":1}`:                              `unasked`,
 		`{"s":{}}`:                             `cannot store an object as string`,
-		"{\"s\":\"\xeb\"}":                     `--encoding`,
+		"{\"s\":\"é\xeb\"}":                    `--encoding`,
 		`{"p":{"x":"y"}}`:                      `column "p.x"`,
 		`{"p":{"y":1}}`:                        `no member "y"`,
 		`{"v":` + nest("[", "", "]", 1e5):      `nested more than 1000 deep`,

@@ -46,6 +46,9 @@ func avroName(header string) string {
 	}
 }
 
+// ColumnName returns the name under which a header is stored, unless another header would map alike.
+func ColumnName(header string) string { return avroName(header) }
+
 // mark tells apart headers that avroName makes alike, whatever their order.
 func mark(header string) string {
 	return fmt.Sprintf("_%04x", crc32.ChecksumIEEE([]byte(fold(header)))&0xffff)

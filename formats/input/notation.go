@@ -8,7 +8,7 @@ import (
 	"github.com/parkalake/parka/internal/text"
 )
 
-// notation is a set of the local ways in which CSV files write numbers and dates.
+// notation is a set of the local ways in which files write numbers and dates.
 type notation uint8
 
 const (
@@ -19,7 +19,6 @@ const (
 
 	numberNotations = decimalPoint | decimalComma
 	dateNotations   = dayFirst | monthFirst
-	allNotations    = numberNotations | dateNotations
 )
 
 var (
@@ -48,8 +47,7 @@ func appendNumber(dst []byte, cell, mark, grouper string) ([]byte, bool) {
 	}
 	lead, cell := text.CutDigits(cell)
 	dst = append(dst, lead...)
-	// An ordinary space is not among these, since it is how telephone numbers are written.
-	for _, grouper := range [...]string{grouper, "\u00a0", "\u202f", "'", "\u2019"} {
+	for _, grouper := range [...]string{grouper, " ", "\u00a0", "\u202f", "'", "\u2019"} {
 		for strings.HasPrefix(cell, grouper) {
 			var group string
 			if group, cell = text.CutDigits(cell[len(grouper):]); len(group) != 3 || lead == "" || len(lead) > 3 || lead[0] == '0' {
@@ -86,6 +84,11 @@ func cutDatePart(cell string) (part string, named bool, separator, rest string) 
 }
 
 func appendDate(dst []byte, cell string, dayIsFirst bool) ([]byte, bool) {
+	if len(cell) > len("2026/") && cell[4] == '/' {
+		if _, ok := text.SplitMoment(cell); ok {
+			return append(append(dst, cell[:4]...), strings.Replace(cell[4:], "/", "-", 2)...), true
+		}
+	}
 	day, firstNamed, separator, cell := cutDatePart(cell)
 	if day == "" || len(day) > 2 {
 		return dst, false

@@ -9,6 +9,7 @@ import (
 
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/parallel"
+	"github.com/parkalake/parka/internal/progress"
 )
 
 // format reads one file, as tasks that may run at once.
@@ -28,13 +29,25 @@ func failing(err error) task {
 
 // piece is what was learnt from, or made of, some consecutive rows.
 type piece struct {
-	rows    int
+	// rows counts the rejected ones too.
+	rows int
+
+	// A survey gives these.
 	columns *members
-	batch   arrow.RecordBatch
+	odd     oddRows
+	// misencoded means that text which was taken for UTF-8 is not.
+	misencoded bool
+
+	// batch is nil if every row was rejected.
+	batch arrow.RecordBatch
 	// lines holds the line on which each row of text starts.
-	lines []int64
-	// absent marks, by column, the rows that lack it.
-	absent [][]bool
+	lines  []int64
+	absent gaps
+	// Where rows may be rejected, numbers holds the place among rows of each that
+	// is not, and texts its text. Row in rejected counts from the piece's start.
+	numbers  []int32
+	texts    []string
+	rejected []Rejected
 
 	// The pass sets these. before counts the file's earlier rows.
 	file   *file
@@ -43,17 +56,25 @@ type piece struct {
 }
 
 // pass runs the tasks of all files in parallel, and yields their pieces in order.
-func (s *Source) pass(ctx context.Context, files []*file, tasksOf func(context.Context, *file) iter.Seq[task]) iter.Seq2[piece, error] {
+func (s *Source) pass(ctx context.Context, stage string, files []*file, tasksOf func(context.Context, *file) iter.Seq[task]) iter.Seq2[piece, error] {
 	return func(yield func(piece, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
+		meter := progress.From(ctx).Start(stage, progress.Bytes, sizeOf(files))
+		defer meter.End()
 		tasks := func(yield func(task, error) bool) {
 			for _, f := range files {
+				counted := int64(0)
+				f.advance = func(position int64) {
+					meter.Add(position - counted)
+					counted = position
+				}
 				for work := range tasksOf(ctx, f) {
 					if !yield(labelled(f, work), nil) {
 						return
 					}
 				}
+				f.advance(f.size)
 			}
 		}
 		var last piece
@@ -69,6 +90,13 @@ func (s *Source) pass(ctx context.Context, files []*file, tasksOf func(context.C
 			}
 		}
 	}
+}
+
+func sizeOf(files []*file) (size int64) {
+	for _, f := range files {
+		size += f.size
+	}
+	return size
 }
 
 // labelled sends a task's error as a piece, because only the reader of the

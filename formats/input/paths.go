@@ -123,7 +123,7 @@ func (s *Source) addPipe(ctx context.Context, name string, pipe io.Reader) error
 
 // spool makes a temporary copy of content, from which f is then read.
 func (s *Source) spool(ctx context.Context, f *file, content io.Reader) error {
-	spool, err := os.CreateTemp("", "parka-input-")
+	spool, err := os.CreateTemp(s.options.TempDir, "parka-input-")
 	if err != nil {
 		return fmt.Errorf("%s needs a temporary copy: %w", f.name, err)
 	}

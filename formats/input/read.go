@@ -5,12 +5,11 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/suggest"
 	"github.com/parkalake/parka/internal/text"
 	"github.com/parkalake/parka/schema"
 )
@@ -38,12 +37,19 @@ func (s *Source) Read(ctx context.Context, target *schema.Schema) iter.Seq2[arro
 			return
 		}
 		files := slices.DeleteFunc(slices.Clone(s.files), func(f *file) bool { return f.empty })
-		for p, err := range s.pass(ctx, files, func(ctx context.Context, f *file) iter.Seq[task] { return f.format.read(ctx, plans[f]) }) {
+		for p, err := range s.pass(ctx, "reading", files, func(ctx context.Context, f *file) iter.Seq[task] { return f.format.read(ctx, plans[f]) }) {
+			more := false
+			switch {
+			case err != nil:
+			case s.options.Reject != nil:
+				more, err = s.offer(p, yield)
+			default:
+				more = p.rows == 0 || yield(p.rowsKept(), nil)
+			}
 			if err != nil {
 				yield(nil, err)
-				return
 			}
-			if p.rows > 0 && !yield(&batch{p.batch, p.file.name, p.before, p.lines, p.absent}, nil) {
+			if !more {
 				return
 			}
 		}
@@ -52,22 +58,34 @@ func (s *Source) Read(ctx context.Context, target *schema.Schema) iter.Seq2[arro
 
 type batch struct {
 	arrow.RecordBatch
+	gaps
 	file   string
 	before int64
-	lines  []int64
-	absent [][]bool
+	// numbers is nil if no row between these was left out.
+	numbers []int32
+	lines   []int64
 }
 
-func (b *batch) Absent(column int) []bool {
-	if b.absent == nil {
+func (p piece) rowsKept() *batch {
+	return &batch{RecordBatch: p.batch, gaps: p.absent, file: p.file.name, before: p.before, numbers: p.numbers, lines: p.lines}
+}
+
+// gaps marks, by column, the rows that lack it.
+type gaps [][]bool
+
+func (g gaps) Absent(column int) []bool {
+	if g == nil {
 		return nil
 	}
-	return b.absent[column]
+	return g[column]
 }
 
 func (b *batch) Origin(row int) (file string, number, line int64) {
 	if b.lines != nil {
 		line = b.lines[row]
+	}
+	if b.numbers != nil {
+		row = int(b.numbers[row])
 	}
 	return b.file, b.before + int64(row) + 1, line
 }
@@ -121,13 +139,16 @@ func (s *Source) numbersAsText(target *schema.Schema, fields matcher) map[string
 func (s *Source) plan(f *file, target *schema.Schema, fields matcher) (*plan, error) {
 	headersOf := make([][]string, len(target.Fields))
 	for _, header := range f.columns.names {
+		if s.dropped[fold(header)] {
+			continue
+		}
 		if i := fields.find(header); i >= 0 {
 			headersOf[i] = append(headersOf[i], header)
 		} else if !schema.IsMeta(header) && !s.options.IgnoreUnknown && !s.typeless[fold(header)] {
 			return nil, &errs.InputError{
 				File: f.name, Row: f.columns.find(header).row, Line: f.columns.find(header).line, Column: header,
 				Cause:  "the table has no such column",
-				Remedy: "drop it, or rename it to one of " + listNames(target.WithoutMeta().Names()),
+				Remedy: "rename it, or leave it out with --drop-columns; " + suggest.Name(header, "columns", target.WithoutMeta().Names()),
 			}
 		}
 	}
@@ -157,83 +178,4 @@ func (p *plan) noteNotJSON(column string) {
 	p.source.warn(fmt.Sprintf("column %q has text that is not JSON, which is stored as VARIANT strings", column))
 }
 
-// batchRows is the most rows in a batch: fewer if even null ones take much room.
-func (p *plan) batchRows() int {
-	const mostRows, mostBytes = 64 << 10, 16 << 20
-	return max(min(mostRows, mostBytes/max(leastWidth(p.schema.Fields), 1)), 1)
-}
-
-func leastWidth(fields []schema.Field) (width int) {
-	for _, f := range fields {
-		width += 8 + f.Type.Size + f.Type.Dimension*f.Type.Element.Width() + leastWidth(f.Type.Fields)
-	}
-	return width
-}
-
-// batcher collects the rows of one chunk of text into batches.
-type batcher struct {
-	plan    *plan
-	emit    func(piece) error
-	columns []*text.Builder
-	lines   []int64
-	absent  [][]bool
-	// expected is about how many rows are still to come.
-	limit, expected int
-}
-
-func newBatcher(p *plan, c chunk, newline byte, emit func(piece) error) *batcher {
-	return &batcher{plan: p, emit: emit, limit: p.batchRows(), expected: strings.Count(c.text, string(newline)) + 1}
-}
-
-func (b *batcher) rows() int { return len(b.lines) }
-
-// builders returns those to which the next row goes.
-func (b *batcher) builders() []*text.Builder {
-	if b.columns == nil {
-		room := max(min(b.expected, b.limit), 1)
-		b.columns, b.lines = make([]*text.Builder, len(b.plan.schema.Fields)), make([]int64, 0, room)
-		for i, field := range b.plan.schema.Fields {
-			if b.columns[i] = text.NewBuilder(field, room); b.plan.numbersAsText[field.Name] {
-				b.columns[i].TakeNumbersAsText()
-			}
-		}
-	}
-	return b.columns
-}
-
-// noteAbsent marks a column that the next row lacks.
-func (b *batcher) noteAbsent(column int) {
-	if b.absent == nil {
-		b.absent = make([][]bool, len(b.columns))
-	}
-	b.absent[column] = append(padded(b.absent[column], b.rows()), true)
-}
-
-func padded(flags []bool, rows int) []bool { return append(flags, make([]bool, rows-len(flags))...) }
-
-func (b *batcher) endRow(line int64) error {
-	if b.lines = append(b.lines, line); len(b.lines) < b.limit {
-		return nil
-	}
-	return b.flush()
-}
-
-func (b *batcher) flush() error {
-	if b.rows() == 0 {
-		return nil
-	}
-	arrays := make([]arrow.Array, len(b.columns))
-	for i, column := range b.columns {
-		if arrays[i] = column.Array(); column.NotJSON() > 0 {
-			b.plan.noteNotJSON(b.plan.schema.Fields[i].Name)
-		}
-	}
-	for i, flags := range b.absent {
-		if flags != nil {
-			b.absent[i] = padded(flags, b.rows())
-		}
-	}
-	p := piece{rows: b.rows(), lines: b.lines, absent: b.absent, batch: array.NewRecordBatch(b.plan.arrow, arrays, int64(b.rows()))}
-	b.columns, b.lines, b.absent, b.expected = nil, nil, nil, b.expected-p.rows
-	return b.emit(p)
-}
+func (p *plan) batchRows() int { return text.BatchRows(p.schema.Fields) }

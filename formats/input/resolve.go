@@ -29,7 +29,7 @@ func (s *shape) resolve() schema.Type {
 			return schema.ArrayOf(element)
 		}
 		return plain(schema.Variant)
-	case seen == seenBoolean:
+	case seen == seenBoolean, seen == seenText && s.answers.paired():
 		return plain(schema.Boolean)
 	case seen == seenDate:
 		return plain(schema.Date)
@@ -53,6 +53,8 @@ func (s *shape) numeric() bool {
 func (s *shape) resolveNumber() schema.Type {
 	whole := s.seen&(seenFraction|seenNonFinite) == 0
 	switch {
+	case whole && s.seen&(seenSpaced|seenSmall) == seenSpaced:
+		return plain(schema.String)
 	case whole && s.seen&beyondLong == 0:
 		return plain(schema.Long)
 	case !whole && s.seen&beyondDouble == 0:

@@ -2,39 +2,60 @@ package input
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/text"
+	"github.com/parkalake/parka/schema"
 )
 
 // rivals are the pairs of notations that may give one cell two meanings.
-var rivals = [...][2]notation{{decimalPoint, decimalComma}, {dayFirst, monthFirst}}
+var rivals = map[notation][2]notation{numberNotations: {decimalPoint, decimalComma}, dateNotations: {dayFirst, monthFirst}}
 
-// tryNotations rules out those in which a cell cannot be read.
-func (s *shape) tryNotations(cell string) {
+// tryNotations reports whether one of two rivals reads a cell. If only one does, the other is ruled
+// out. A cell that neither reads is a bad one, and says nothing of how the rest are written.
+func (s *shape) tryNotations(cell string, one, other notation) bool {
 	var buffers [2][64]byte
-	for _, pair := range rivals {
-		var readings [2][]byte
-		for i, n := range pair {
-			ok := s.ruledOut&n == 0
-			if ok {
-				readings[i], ok = n.appendPlain(buffers[i][:0], cell)
-			}
-			if !ok {
-				s.ruledOut |= n
-			} else if string(readings[i]) != cell {
-				s.seen |= seenLocal
-			}
-		}
-		if s.twoWays == "" && s.ruledOut&(pair[0]|pair[1]) == 0 && string(readings[0]) != string(readings[1]) {
-			s.twoWays = strings.Clone(cell)
-		}
+	first, firstReads := one.appendPlain(buffers[0][:0], cell)
+	second, secondReads := other.appendPlain(buffers[1][:0], cell)
+	switch {
+	case !firstReads && !secondReads:
+		return false
+	case !firstReads:
+		s.ruledOut, first = s.ruledOut|one, second
+	case !secondReads:
+		s.ruledOut, second = s.ruledOut|other, first
 	}
+	if string(first) != string(second) {
+		s.seen |= seenTwoWays
+	}
+	if string(first) != cell || string(second) != cell {
+		s.seen |= seenLocal
+	}
+	return true
 }
 
-// spelling is how one column of a CSV file is written.
+// strays counts the texts that are in no notation.
+func (s *shape) strays() int { return s.texts - s.localNumbers - s.localDates }
+
+// observeText takes a value that is no plain number or date. Only in a cell may it be a local number.
+func (s *shape) observeText(value string, isCell bool) {
+	if s.oddity == "" {
+		s.oddity = strings.Clone(value[:min(len(value), 100)])
+	}
+	// In a column of prose the search soon ends.
+	const patience, longest = 32, 60
+	switch {
+	case 2*s.strays() > patience+s.values || len(value) > longest:
+	case isCell && s.tryNotations(value, decimalPoint, decimalComma):
+		s.localNumbers++
+	case s.tryNotations(value, dayFirst, monthFirst):
+		s.localDates++
+	}
+	s.texts++
+}
+
+// spelling is how one column of a text file is written.
 type spelling struct {
 	// notation is 0 for the plain one.
 	notation notation
@@ -42,39 +63,51 @@ type spelling struct {
 	doubtful bool
 }
 
-// settleSpellings picks a notation for each column, by its own cells or else by
-// the other columns'. It reports whether any is not the plain one.
-func (f *csvFormat) settleSpellings() bool {
-	options := f.source.options
-	allowed, proven := decimalMarks[options.DecimalMark]|dateOrders[options.DateOrder], notation(0)
-	for _, column := range f.file.columns.shapes {
-		if fits := allowed &^ column.ruledOut; fits&(fits-1) == 0 && !f.mayBeList(fits) {
-			proven |= fits
+// settler picks a notation for each column of a file, by its own cells or else by the other columns'.
+type settler struct {
+	allowed, proven notation
+	separator       byte
+}
+
+func newSettler(options *Options, columns *members, separator byte) settler {
+	s := settler{allowed: decimalMarks[options.DecimalMark] | dateOrders[options.DateOrder], separator: separator}
+	for _, column := range columns.shapes {
+		for _, pair := range [...]notation{numberNotations, dateNotations} {
+			if fits := s.allowed & pair &^ column.ruledOut; fits != pair && column.strays() == 0 && !s.mayBeList(fits) {
+				s.proven |= fits
+			}
 		}
 	}
-	for i := range f.spellings {
-		if column := f.file.columns.find(f.nameOf(i)); column != nil {
-			f.spellings[i] = f.settle(column, allowed&^column.ruledOut, proven)
-		}
-	}
-	return slices.ContainsFunc(f.spellings, func(s spelling) bool { return s.notation != 0 })
+	return s
 }
 
 // mayBeList is true of "1,5" in a file that is separated by commas.
-func (f *csvFormat) mayBeList(fits notation) bool {
-	return fits == decimalComma && f.dialect.separator == ',' && f.source.options.DecimalMark == ""
+func (s settler) mayBeList(fits notation) bool {
+	return fits == decimalComma && s.separator == ',' && s.allowed&decimalPoint != 0
 }
 
-func (f *csvFormat) settle(column *shape, fits, proven notation) spelling {
-	if narrowed := fits & proven; narrowed != 0 {
+func (s settler) settle(column *shape) spelling {
+	if column == nil || column.seen&seenLocal == 0 || 2*column.strays() > column.values {
+		return spelling{}
+	}
+	pair := numberNotations
+	if column.localDates > column.localNumbers {
+		pair = dateNotations
+	}
+	fits := s.allowed & pair &^ column.ruledOut
+	contradicted := fits == 0
+	if contradicted {
+		fits = s.allowed & pair
+	} else if narrowed := fits & s.proven; narrowed != 0 {
 		fits = narrowed
 	}
 	// 1.234 is taken as it stands, unless something speaks for a decimal comma, as semicolons do.
-	suspect := fits == decimalComma || fits == numberNotations && f.dialect.separator == ';'
-	if column.seen&seenLocal == 0 || column.texts == 0 && !suspect {
+	suspect := fits == decimalComma || fits == numberNotations && s.separator == ';'
+	if column.texts == column.strays() && !suspect {
 		return spelling{}
 	}
-	return spelling{notation: fits & -fits, doubtful: f.mayBeList(fits) || fits&(fits-1) != 0 && column.twoWays != ""}
+	open := fits == pair && (contradicted || column.seen&seenTwoWays != 0 || column.strays() > 0)
+	return spelling{notation: fits & -fits, doubtful: open || s.mayBeList(fits)}
 }
 
 // respell returns a cell as it is written plainly, in buffer, or else unchanged.
@@ -88,9 +121,9 @@ func (s spelling) respell(cell string, buffer *[]byte) string {
 
 // doubt refuses a cell that the notation and its rival do not read alike.
 func (s spelling) doubt(cell string) *errs.InputError {
-	pair, question, remedy := rivals[0], "which mark is the decimal one", `give --decimal-mark "." or --decimal-mark ","`
+	pair, question, remedy := rivals[numberNotations], "which mark is the decimal one", `give --decimal-mark "." or --decimal-mark ","`
 	if s.notation&dateNotations != 0 {
-		pair, question, remedy = rivals[1], "whether the day or the month is first", "give --date-order dmy or --date-order mdy"
+		pair, question, remedy = rivals[dateNotations], "whether the day or the month is first", "give --date-order dmy or --date-order mdy"
 	}
 	var one, other []byte
 	if (spelling{notation: pair[0]}).respell(cell, &one) == (spelling{notation: pair[1]}).respell(cell, &other) {
@@ -101,13 +134,51 @@ func (s spelling) doubt(cell string) *errs.InputError {
 
 // observe is shape.observeCell for a column with this spelling. One in doubt is text.
 func (s spelling) observe(column *shape, c cell, nulls []string, buffer *[]byte) {
-	switch {
-	case s.doubtful:
+	if s.doubtful {
 		if column.seen |= seenText; column.doubt == nil {
 			column.doubt = s.doubt(c.text)
 		}
-	case s.notation != 0:
-		c.text = s.respell(c.text, buffer)
+		column.observeCell(c, nulls)
+		return
 	}
+	switch value := text.Trim(c.text); {
+	case s.notation&numberNotations == 0 || value == "":
+	case strings.Contains(value, " "):
+		column.seen |= seenSpaced
+	case len(value) <= 3 && value[len(value)-1]-'0' <= 9:
+		column.seen |= seenSmall
+	}
+	c.text = s.respell(c.text, buffer)
 	column.observeCell(c, nulls)
+}
+
+// reading is how a column's text becomes values of its target. The zero value takes it as it stands.
+type reading struct {
+	spelling
+	// numbered means that dates may be written as numbers.
+	numbered bool
+}
+
+func readingOf(kind schema.Kind, column *shape, written spelling) reading {
+	if !parsed(kind) || column == nil {
+		return reading{}
+	}
+	return reading{written, isDated(kind) && column.seen&(seenInteger|seenFraction) != 0}
+}
+
+func (r reading) append(builder *text.Builder, cell string, options *Options, buffer *[]byte) (err *errs.InputError) {
+	if r.doubtful {
+		if err := r.doubt(cell); err != nil {
+			return err
+		}
+	}
+	if r.notation != 0 {
+		cell = r.respell(cell, buffer)
+	}
+	if r.numbered {
+		if cell, err = dateOfNumber(cell, options.SerialDates); err != nil {
+			return err
+		}
+	}
+	return builder.AppendText(cell)
 }

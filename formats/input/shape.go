@@ -8,7 +8,6 @@ import (
 
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/text"
-	"github.com/parkalake/parka/schema"
 )
 
 // sights is a set of the things seen in a column.
@@ -31,11 +30,14 @@ const (
 	// These only qualify the above.
 	seenLiteral // a JSON number or boolean, which is never made text unasked
 	seenLocal   // a cell that some notation reads as other than it stands
+	seenTwoWays // one that two notations read differently
+	seenSpaced  // a number whose thousands are parted by spaces, as the digits of a telephone number are
+	seenSmall   // one beside it that has no thousands, as no telephone number does
 	beyondInt
 	beyondLong
 	beyondDouble
 
-	qualifiers = seenLiteral | seenLocal | beyondInt | beyondLong | beyondDouble
+	qualifiers = seenLiteral | seenLocal | seenTwoWays | seenSpaced | seenSmall | beyondInt | beyondLong | beyondDouble
 	numbers    = seenInteger | seenFraction | seenNonFinite
 )
 
@@ -58,13 +60,16 @@ type shape struct {
 	// row and line are where a JSON column first appears.
 	row, line int64
 
-	// These are for CSV. oddity is the first cell that is text, and twoWays the
-	// first that two notations read differently.
-	words           words
-	values, texts   int
-	oddity, twoWays string
-	ruledOut        notation
-	doubt           *errs.InputError
+	// firstNumber and oddity, the first text, are for messages.
+	firstNumber, oddity string
+	// Of the values, texts are neither plain numbers nor ISO dates. Some of those are local ones.
+	values, texts, localNumbers, localDates int
+	ruledOut                                notation
+
+	// These are for CSV.
+	words   words
+	answers answers
+	doubt   *errs.InputError
 
 	// typed is set instead, for a column of a Parquet or Arrow file.
 	typed *typedColumn
@@ -77,7 +82,19 @@ type members struct {
 	index  map[string]int
 }
 
-const maxColumns = 10_000
+const (
+	maxColumns = 10_000
+	// maxParts counts the members of structs too.
+	maxParts = 100_000
+	// maxName is the bytes in a key of JSON that names a column or a member.
+	maxName = 1024
+)
+
+func tooManyParts() *errs.InputError {
+	return &errs.InputError{
+		Cause: fmt.Sprintf("there are more nested keys than the limit of %d", maxParts), Remedy: "name the columns that hold them in --variant-columns",
+	}
+}
 
 func tooManyColumns() *errs.InputError {
 	return &errs.InputError{
@@ -116,7 +133,8 @@ func (s *shape) merge(other *shape) {
 	s.needed = digits{max(s.needed.before, other.needed.before), max(s.needed.after, other.needed.after)}
 	s.objects, s.entries = s.objects+other.objects, s.entries+other.entries
 	s.values, s.texts = s.values+other.values, s.texts+other.texts
-	s.oddity, s.twoWays = cmp.Or(s.oddity, other.oddity), cmp.Or(s.twoWays, other.twoWays)
+	s.localNumbers, s.localDates, s.answers = s.localNumbers+other.localNumbers, s.localDates+other.localDates, s.answers|other.answers
+	s.oddity, s.firstNumber = cmp.Or(s.oddity, other.oddity), cmp.Or(s.firstNumber, other.firstNumber)
 	s.row, s.line = cmp.Or(s.row, other.row), cmp.Or(s.line, other.line)
 	s.doubt, s.typed = cmp.Or(s.doubt, other.doubt), cmp.Or(s.typed, other.typed)
 	if s.seen&seenIrregular != 0 {
@@ -150,9 +168,8 @@ func (s *shape) observeCell(c cell, nulls []string) {
 	}
 	s.values++
 	if s.observeNumber(value) {
-		s.ruledOut |= dateNotations
 		if s.ruledOut&decimalComma == 0 && s.seen&seenFraction != 0 {
-			s.tryNotations(value)
+			s.tryNotations(value, decimalPoint, decimalComma)
 		}
 		return
 	}
@@ -162,21 +179,9 @@ func (s *shape) observeCell(c cell, nulls []string) {
 		return
 	}
 	sight := sightOfText(value, true)
-	s.seen |= sight
-	switch sight {
-	case seenText:
-		if s.texts++; s.oddity == "" {
-			s.oddity = strings.Clone(value[:min(len(value), 100)])
-		}
-		if s.ruledOut != allNotations {
-			s.tryNotations(value)
-		}
-	case seenNonFinite:
-		s.ruledOut |= dateNotations
-	case seenBoolean:
-		s.ruledOut = allNotations
-	default:
-		s.ruledOut |= numberNotations
+	if s.seen |= sight; sight == seenText {
+		s.answers |= answerOf(value)
+		s.observeText(value, true)
 	}
 }
 
@@ -188,6 +193,9 @@ func (s *shape) observeNumber(value string) bool {
 	n, ok := text.SplitNumber(value)
 	if !ok || len(n.Whole) > 1 && n.Whole[0] == '0' {
 		return false
+	}
+	if s.firstNumber == "" {
+		s.firstNumber = strings.Clone(value[:min(len(value), 100)])
 	}
 	before, after := len(n.Whole), len(n.Fraction)
 	if n.Exponent != 0 {
@@ -227,42 +235,5 @@ func (s *shape) observeWide(n text.Number, value string) {
 	}
 	if parsed, err := text.ParseFloat(value, 64); err != nil || !n.SpelledBy(parsed, 64) {
 		s.seen |= beyondDouble
-	}
-}
-
-// sightOfText classes a JSON string or, more loosely, a cell that is not a number.
-func sightOfText(value string, isCell bool) sights {
-	if len(value) >= len("2026/1/1") && value[0]-'0' <= 9 {
-		iso := len(value) >= len("2026-01-01") && value[4] == '-' && value[7] == '-' && value[9]-'0' <= 9
-		if iso || isCell && value[4] == '/' {
-			return sightOfMoment(value)
-		}
-		return seenText
-	}
-	switch value {
-	case "NaN", "Infinity", "-Infinity":
-		return seenNonFinite
-	case "nan", "inf", "-inf", "Inf", "-Inf":
-		if isCell {
-			return seenNonFinite
-		}
-	case "true", "false", "True", "False", "TRUE", "FALSE":
-		if isCell {
-			return seenBoolean
-		}
-	}
-	return seenText
-}
-
-func sightOfMoment(value string) sights {
-	switch m, ok := text.SplitMoment(value); {
-	case !ok || m.Nanos%text.NanosIn(schema.Micros) != 0:
-		return seenText
-	case m.HasZone:
-		return seenZonedTime
-	case m.HasTime:
-		return seenLocalTime
-	default:
-		return seenDate
 	}
 }

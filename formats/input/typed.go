@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/parkalake/parka/internal/conform"
+	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/schema"
 )
@@ -75,9 +75,40 @@ func (p *plan) emitTyped(source arrow.RecordBatch, emit func(piece) error) error
 		}
 	}
 	renamed := array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, source.NumRows())
-	conformed, err := conform.InputNoting(renamed, p.schema, p.noteNotJSON)
+	if p.source.options.Reject != nil {
+		return p.emitSifted(source, renamed, emit)
+	}
+	conformed, err := p.conform(renamed)
 	if err != nil {
 		return err
 	}
 	return emit(piece{rows: int(source.NumRows()), batch: conformed})
+}
+
+// emitSifted conforms the rows that it can, and rejects the rest.
+func (p *plan) emitSifted(source, renamed arrow.RecordBatch, emit func(piece) error) error {
+	var (
+		runs      []arrow.RecordBatch
+		selection columns.Selection
+	)
+	made := piece{rows: int(source.NumRows())}
+	refused, err := sift(0, made.rows, func(start, end int) error {
+		run, err := p.conform(renamed.NewSlice(int64(start), int64(end)))
+		if err == nil {
+			selection.AddRun(len(runs), 0, end-start)
+			runs = append(runs, run)
+		}
+		return err
+	})
+	if err == nil && len(runs) > 0 {
+		made.batch, err = columns.GatherBatch(runs, selection)
+	}
+	if err != nil {
+		return err
+	}
+	made.numbers = without(consecutive(made.rows), refused)
+	for _, r := range refused {
+		made.rejected = append(made.rejected, rejection(r.InputError, int64(r.row)+1, 0, rowAsJSON(source, r.row)))
+	}
+	return emit(made)
 }

@@ -27,6 +27,7 @@ func (s *Source) Widen(ctx context.Context, table *schema.Schema) (*schema.Schem
 	for i, header := range headers {
 		at := known.find(header)
 		switch {
+		case at >= 0 && declarations.find(header) >= 0 && wide.Fields[at].Type.Scalar():
 		case at >= 0:
 			wide.Fields[at].Type = widenFor(wide.Fields[at].Type, sightings[i])
 		case declarations.find(header) < 0 && !slices.ContainsFunc(sightings[i], sighting.hasType):

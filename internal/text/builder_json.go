@@ -23,6 +23,7 @@ type nested struct {
 	scanner       Scanner
 	encoder       *variant.Encoder
 	numbersAsText bool
+	anyAsText     bool
 	notJSON       int
 	elementWidth  int64
 }
@@ -53,6 +54,9 @@ func (b *Builder) TakeNumbersAsText() {
 		child.TakeNumbersAsText()
 	}
 }
+
+// TakeAnyAsText lets a string column hold any other JSON as it is written.
+func (b *Builder) TakeAnyAsText() { b.anyAsText, b.numbersAsText = true, true }
 
 // NotJSON counts the texts that a VARIANT holds as strings because they were not JSON.
 func (b *Builder) NotJSON() int { return b.notJSON }
@@ -104,6 +108,8 @@ func (b *Builder) appendValue(s *Scanner) *errs.InputError {
 		return b.AppendNull()
 	case c != '{' && c != '[':
 		return b.appendLiteral(s.Literal())
+	case b.anyAsText:
+		return b.AppendText(s.Skip())
 	case c == '{' && kind == schema.Struct:
 		return b.appendStruct(s)
 	case c == '{' && kind == schema.Map:

@@ -12,7 +12,7 @@ import (
 const (
 	// maxRowLists is the limit on the arrays and maps of one row once they are
 	// parsed: a few bytes of text may stand for a wide struct of nulls.
-	maxRowLists = 256 << 20
+	maxRowLists = 128 << 20
 	// batchBytes is about as much as a batch should take before its text.
 	batchBytes = 16 << 20
 	// leastBytes is what any value is counted as.
