@@ -58,7 +58,7 @@ func (tx *Tx) add(ctx context.Context, op write.Op, rows Batches) error {
 	if tx.done {
 		return errTxDone
 	}
-	return tx.input.Add(ctx, op, rows)
+	return tx.input.Add(ctx, op, tx.table.sifted(ctx, op, rows))
 }
 
 // Checkpoint moves the caller's named position, such as an offset in a stream,

@@ -119,7 +119,7 @@ func (t *Table) writeOne(ctx context.Context, op write.Op, rows Batches, how man
 	defer leave()
 	input := t.newInput()
 	defer input.Release()
-	if err := input.Add(ctx, op, rows); err != nil {
+	if err := input.Add(ctx, op, t.sifted(ctx, op, rows)); err != nil {
 		return Commit{}, err
 	}
 	return t.commit(ctx, input, how)

@@ -16,21 +16,23 @@ type commitResult struct {
 	Deleted    int64   `json:"deleted"`
 	Duplicates int64   `json:"duplicates"`
 	Stale      int64   `json:"stale"`
+	Rejected   int64   `json:"rejected,omitempty"`
 	Replaced   int64   `json:"replaced_file_groups,omitempty"`
 	Evolved    string  `json:"evolved,omitempty"`
 	DryRun     bool    `json:"dry_run,omitempty"`
 }
 
 // reportWrite comes before the table is closed, which waits for its upkeep.
-func (a *app) reportWrite(c table.Commit, start time.Time, dryRun bool) error {
-	result := commitResult{orNull(c.Instant), c.Inserted, c.Updated, c.Deleted, c.Duplicates, c.Stale, c.Replaced, c.Evolved, dryRun}
+func (a *app) reportWrite(c table.Commit, bad *rejects, start time.Time, dryRun bool) error {
+	result := commitResult{orNull(c.Instant), c.Inserted, c.Updated, c.Deleted, c.Duplicates, c.Stale, bad.count, c.Replaced, c.Evolved, dryRun}
+	bad.note(a)
 	if c.Instant == "" && !dryRun {
 		a.reportCommit(result, "nothing to commit")
 		return nil
 	}
 	var counts []string
-	labels := []string{"inserted", "updated", "deleted", "of them too old", "dropped as duplicates"}
-	for i, count := range []int64{c.Inserted, c.Updated, c.Deleted, c.Stale, c.Duplicates} {
+	labels := []string{"inserted", "updated", "deleted", "of them too old", "dropped as duplicates", "rejected"}
+	for i, count := range []int64{c.Inserted, c.Updated, c.Deleted, c.Stale, c.Duplicates, bad.count} {
 		if count > 0 {
 			counts = append(counts, fmt.Sprint(count, " ", labels[i]))
 		}

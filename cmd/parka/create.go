@@ -41,6 +41,7 @@ func (a *app) create(ctx context.Context, location string, flags *createFlags) (
 		return err
 	}
 	if flags.like != "" {
+		mapHeaders(options.Definition.Settings)
 		source, err := flags.input.open(ctx, a, []string{flags.like}, options.Definition.Settings)
 		if err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/table"
 )
@@ -16,6 +17,7 @@ func (a *app) deleteCommand() *cobra.Command {
 	var (
 		definition tableFlags
 		files      inputFlags
+		bad        rejects
 		where      string
 		dryRun     bool
 	)
@@ -38,6 +40,7 @@ it is CSV, and may have any of the table's other columns.`,
 			if options.Definition, err = definition.definition(); err != nil {
 				return err
 			}
+			mapHeaders(options.Definition.Settings)
 			t, err := table.Open(ctx, args[0], options)
 			if err != nil {
 				return err
@@ -47,7 +50,7 @@ it is CSV, and may have any of the table's other columns.`,
 			start := time.Now()
 			switch {
 			case where == "":
-				commit, err = a.deleteKeys(ctx, t, args[1:], files, dryRun)
+				commit, err = a.deleteKeys(ctx, t, args[1:], files, &bad, dryRun)
 			case dryRun:
 				commit, err = countDeletes(ctx, t, where)
 			default:
@@ -56,7 +59,7 @@ it is CSV, and may have any of the table's other columns.`,
 			if err != nil {
 				return err
 			}
-			return a.reportWrite(commit, start, dryRun)
+			return a.reportWrite(commit, &bad, start, dryRun)
 		},
 	}
 	definition.register(command)
@@ -64,27 +67,33 @@ it is CSV, and may have any of the table's other columns.`,
 	command.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
 	command.Flags().Var(filterFlag{&where}, "where", "delete the rows for which `EXPR` is true")
 	files.register(command)
+	bad.register(command)
 	registerDryRun(command, &dryRun)
 	a.registerNoMaintain(command)
 	return command
 }
 
-func (a *app) deleteKeys(ctx context.Context, t *table.Table, paths []string, files inputFlags, dryRun bool) (table.Commit, error) {
+func (a *app) deleteKeys(ctx context.Context, t *table.Table, paths []string, files inputFlags, bad *rejects, dryRun bool) (table.Commit, error) {
 	d, err := t.Describe(ctx)
-	if err := cmp.Or(err, d.ReadOnly); err != nil {
+	if err := cmp.Or(err, d.ReadOnly, bad.attach(&files, paths)); err != nil {
 		return table.Commit{}, err
 	}
+	files.PlainTypes = config.Settings(d.Properties).PlainTypes()
 	source, err := files.open(ctx, a, paths, nil)
 	if err != nil {
 		return table.Commit{}, err
 	}
 	defer source.Close()
+	return bad.feed(ctx, source, allNullable(d.Schema), func(keys table.Batches) (table.Commit, error) { return deleteRows(ctx, t, keys, dryRun) })
+}
+
+func deleteRows(ctx context.Context, t *table.Table, keys table.Batches, dryRun bool) (table.Commit, error) {
 	tx, err := t.Begin(ctx)
 	if err != nil {
 		return table.Commit{}, err
 	}
 	defer tx.Discard()
-	if err := tx.DeleteKeys(ctx, source.Read(ctx, allNullable(d.Schema))); err != nil {
+	if err := tx.DeleteKeys(ctx, keys); err != nil {
 		return table.Commit{}, err
 	}
 	if dryRun {

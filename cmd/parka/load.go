@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 type loadFlags struct {
 	table            tableFlags
 	input            inputFlags
+	rejects          rejects
 	noEvolve, dryRun bool
 }
 
@@ -30,6 +32,7 @@ func (a *app) loadCommand(verb writeVerb, flags *loadFlags, command *cobra.Comma
 	}
 	flags.table.register(command)
 	flags.input.register(command)
+	flags.rejects.register(command)
 	command.Flags().BoolVar(&flags.noEvolve, "no-evolve", false, "refuse input that needs a new column or a wider type")
 	a.registerNoMaintain(command)
 	return command
@@ -41,8 +44,9 @@ func (a *app) load(ctx context.Context, verb writeVerb, location string, paths [
 	if options.Definition, err = flags.table.definition(); err != nil {
 		return err
 	}
-	columns, err := writableSchema(ctx, location, options)
 	settings := config.Settings(options.Definition.Settings)
+	mapHeaders(settings)
+	stored, err := describeWritable(ctx, location, options)
 	switch absent := errors.Is(err, table.ErrNotFound); {
 	case absent && settings[config.KeyRecordKey] == "":
 		return fmt.Errorf("%w; add --key COLUMNS to create one", err)
@@ -51,9 +55,13 @@ func (a *app) load(ctx context.Context, verb writeVerb, location string, paths [
 	case err != nil:
 		return err
 	}
-	files := flags.input
+	files, columns := flags.input, stored.Schema
+	files.PlainTypes = config.Settings(stored.Properties).PlainTypes()
 	if columns != nil {
 		columns, files.Declared = withAsked(columns, options.Definition.Schema)
+	}
+	if err := flags.rejects.attach(&files, paths); err != nil {
+		return err
 	}
 	source, err := files.open(ctx, a, paths, settings)
 	if err != nil {
@@ -64,7 +72,14 @@ func (a *app) load(ctx context.Context, verb writeVerb, location string, paths [
 		return err
 	}
 	if columns == nil {
-		return a.reportWrite(table.Commit{}, start, flags.dryRun)
+		// The rows that name no column may be bad ones, which are still to be kept.
+		if _, err = flags.rejects.feed(ctx, source, new(schema.Schema), drain); err != nil {
+			return err
+		}
+		return a.reportWrite(table.Commit{}, &flags.rejects, start, flags.dryRun)
+	}
+	if err := files.agrees(columns); err != nil {
+		return err
 	}
 	if flags.input.NoteAbsent {
 		columns = allNullable(columns)
@@ -74,14 +89,23 @@ func (a *app) load(ctx context.Context, verb writeVerb, location string, paths [
 		return err
 	}
 	defer t.Close()
-	commit, err := verb(t, ctx, source.Read(ctx, columns))
+	commit, err := flags.rejects.feed(ctx, source, columns, func(rows table.Batches) (table.Commit, error) { return verb(t, ctx, rows) })
 	if err != nil {
 		return err
 	}
 	if commit.Instant != "" && options.CreateOnWrite && flags.table.schemaFile == "" {
 		a.noteInferred(context.WithoutCancel(ctx), t)
 	}
-	return a.reportWrite(commit, start, flags.dryRun)
+	return a.reportWrite(commit, &flags.rejects, start, flags.dryRun)
+}
+
+func drain(rows table.Batches) (table.Commit, error) {
+	for _, err := range rows {
+		if err != nil {
+			return table.Commit{}, err
+		}
+	}
+	return table.Commit{}, nil
 }
 
 // withAsked returns a table's columns with the types that --schema gives, and those
@@ -127,28 +151,25 @@ func (a *app) noteInferred(ctx context.Context, t *table.Table) {
 	log.Info("the new table's columns are " + columns.String())
 	for _, f := range columns.Select(made.Ordering...).Fields {
 		if f.Type.Kind == schema.String {
-			log.Warn(fmt.Sprintf("ordering column %q is text, and compares by its bytes; if it holds numbers or times, make the table with --schema", f.Name))
+			log.Warn(fmt.Sprintf("ordering column %q is text, and compares by its bytes; if it holds numbers or times, make the table with --column-types", f.Name))
 		}
 	}
 	for _, f := range columns.Select(made.Key...).Fields {
 		if f.Type.Kind == schema.Double {
-			log.Warn(fmt.Sprintf("key column %q is a double, so 1.1 and 1.10 are one key; if it holds text, make the table with --schema", f.Name))
+			log.Warn(fmt.Sprintf("key column %q is a double, so 1.1 and 1.10 are one key; if it holds text, make the table with --column-types %[1]s:string", f.Name))
 		}
 	}
 }
 
-// writableSchema fails before any input is read if the table would refuse the write.
-func writableSchema(ctx context.Context, location string, options table.Options) (*schema.Schema, error) {
+// describeWritable fails before any input is read if the table would refuse the write.
+func describeWritable(ctx context.Context, location string, options table.Options) (table.Description, error) {
 	t, err := table.Open(ctx, location, options)
 	if err != nil {
-		return nil, err
+		return table.Description{}, err
 	}
 	defer t.Close()
 	description, err := t.Describe(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return description.Schema, description.ReadOnly
+	return description, cmp.Or(err, description.ReadOnly)
 }
 
 // newSchema returns nil for input that is so empty that it names no column.

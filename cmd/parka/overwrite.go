@@ -12,6 +12,9 @@ func (a *app) overwriteCommand() *cobra.Command {
 	var all bool
 	flags := new(loadFlags)
 	overwrite := func(t *table.Table, ctx context.Context, rows table.Batches) (table.Commit, error) {
+		if all {
+			rows = flags.rejects.unlessAllBad(rows)
+		}
 		return t.Overwrite(ctx, rows, table.OverwriteOptions{All: all, DryRun: flags.dryRun})
 	}
 	command := a.loadCommand(overwrite, flags, &cobra.Command{

@@ -21,13 +21,15 @@ func (a *app) upsertCommand() *cobra.Command {
 		Short: "Insert or update rows by key, in one commit",
 		Long: `Insert or update rows by key, in one commit.
 
-FILE is JSON Lines, a JSON array, CSV, TSV, Parquet or Arrow, plain or compressed,
-or a folder, a glob, or - for standard input. With --key, a table that is absent
-is created with the columns of the input. A new column or a wider number evolves
-the schema. One bad row fails the whole write.`,
+FILE is JSON Lines, a JSON array, CSV, TSV, Parquet, Arrow or Avro, plain or
+compressed, or a folder, a glob, or - for standard input. With --key, a table
+that is absent is created with the columns of the input. A new column or a wider
+number evolves the schema. One bad row fails the whole write, unless --rejects
+collects such rows.`,
 		Example: `  parka upsert lake/trips trips.csv --key id --ordering ts --partition-by city
   parka upsert lake/trips corrections.parquet
-  parka upsert lake/trips tips.jsonl --partial`,
+  parka upsert lake/trips tips.jsonl --partial
+  parka upsert lake/trips export.csv --drop-columns notes --rejects bad.jsonl`,
 	})
 	command.Flags().BoolVar(&flags.input.NoteAbsent, "partial", false, "keep the stored value of columns that a row lacks")
 	return command
