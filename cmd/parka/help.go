@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -52,7 +53,7 @@ func helpText(command *cobra.Command, withGlobalFlags bool) string {
 		section("Usage:", wrap(command.UseLine(), "  ", "      "))
 	}
 	section("Examples:", foldExamples(command.Example))
-	for _, group := range append(command.Groups(), &cobra.Group{Title: "Commands:"}) {
+	for _, group := range groupsOf(command) {
 		var list string
 		for _, sub := range command.Commands() {
 			if sub.GroupID == group.ID && !sub.Hidden {
@@ -66,6 +67,14 @@ func helpText(command *cobra.Command, withGlobalFlags bool) string {
 		section("Global flags:", flagList(command.InheritedFlags()))
 	}
 	return page.String()
+}
+
+// groupsOf ends with one for the commands that are in no group.
+func groupsOf(command *cobra.Command) []*cobra.Group {
+	if len(command.Groups()) == 0 {
+		return []*cobra.Group{{Title: "Commands:"}}
+	}
+	return append(slices.Clone(command.Groups()), &cobra.Group{Title: "Other:"})
 }
 
 // reflow wraps each paragraph anew, but for those with indented lines.
