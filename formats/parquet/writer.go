@@ -60,6 +60,7 @@ type Writer struct {
 	root    *node
 	paths   [][]string
 	flattener
+	twin twin
 
 	footer meta.File
 	// rows and bytes are those of the open row group.
@@ -123,8 +124,8 @@ func (w *Writer) Write(batch arrow.RecordBatch) error {
 		w.err = w.check(batch)
 	}
 	for first := 0; w.err == nil && first < int(batch.NumRows()); {
-		count := w.nextStep(batch, first)
-		w.err = w.writeStep(batch, first, count)
+		count, size := w.nextStep(batch, first)
+		w.err = w.writeStep(batch, first, count, size)
 		first += count
 	}
 	return w.err
@@ -143,22 +144,31 @@ func (w *Writer) check(batch arrow.RecordBatch) error {
 	return nil
 }
 
-// nextStep returns how many rows to take next, and counts them into the row group.
-func (w *Writer) nextStep(batch arrow.RecordBatch, first int) int {
-	for count := min(stepRows, int(batch.NumRows())-first, groupRows-w.rows); ; count /= 2 {
-		size := 0
+// nextStep returns how many rows to take next, and their bytes.
+func (w *Writer) nextStep(batch arrow.RecordBatch, first int) (count, size int) {
+	for count = min(stepRows, int(batch.NumRows())-first, groupRows-w.rows); ; count /= 2 {
+		size = 0
 		for _, column := range batch.Columns() {
 			size += sizeOf(column.Data(), first, count)
 		}
 		if size <= stepBytes || count == 1 {
-			w.rows, w.bytes = w.rows+count, w.bytes+size
-			return count
+			return count, size
 		}
 	}
 }
 
-func (w *Writer) writeStep(batch arrow.RecordBatch, first, count int) error {
+func (w *Writer) writeStep(batch arrow.RecordBatch, first, count, size int) error {
+	if w.twin.follow(w.root, batch, first, count) {
+		if err := w.endGroup(); err != nil {
+			return err
+		}
+		w.twin.column = 0
+	}
+	w.rows, w.bytes = w.rows+count, w.bytes+size
 	for i, n := range w.root.children {
+		if i > 0 && i == w.twin.column {
+			continue
+		}
 		if err := w.flatten(n, batch.Column(i).Data(), entries{count: count, first: first}); err != nil {
 			return fmt.Errorf("column %q: %w", n.Name, err)
 		}
@@ -170,9 +180,16 @@ func (w *Writer) writeStep(batch arrow.RecordBatch, first, count int) error {
 }
 
 func (w *Writer) endGroup() error {
+	if w.rows == 0 {
+		return nil
+	}
 	group := meta.Group{Rows: int64(w.rows), Offset: w.offset, Chunks: make([]meta.Chunk, len(w.leaves))}
 	for i, leaf := range w.leaves {
-		pages, err := leaf.Flush(w.out, w.offset)
+		flush := leaf.Flush
+		if w.twin.column > 0 && i == w.root.children[w.twin.column].index {
+			flush = w.leaves[w.root.children[w.twin.key].index].Repeat
+		}
+		pages, err := flush(w.out, w.offset)
 		if err != nil {
 			return fmt.Errorf("writing Parquet: %w", err)
 		}
@@ -191,7 +208,7 @@ func (w *Writer) endGroup() error {
 // list of VECTOR columns. It does not close the underlying writer.
 func (w *Writer) Close(footer map[string]string) error {
 	err := w.err
-	if err == nil && w.rows > 0 {
+	if err == nil {
 		err = w.endGroup()
 	}
 	if err == nil {

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"math/bits"
 )
 
 // Type is the type code of the filters that Encode returns.
@@ -72,9 +73,10 @@ func (f *Filter) Add(count int, key func(int) string) {
 const burst = 1024
 
 func (f *Filter) set(hashes []uint32) {
-	row := f.rows[0]
+	// Two multiplications give the remainder of any 32 bits, faster than a division.
+	row, size, inverse := f.rows[0], uint64(f.bits), math.MaxUint64/uint64(f.bits)+1
 	for _, hash := range hashes {
-		bit := f.bit(hash)
+		bit, _ := bits.Mul64(inverse*uint64(magnitude(hash)), size)
 		row[bit/8] |= 1 << (bit % 8)
 	}
 }
@@ -85,7 +87,7 @@ func (f *Filter) MayContain(key string) bool {
 		hash, matched := uint32(0), 0
 		for ; matched < f.hashes; matched++ {
 			hash = murmur(key, hash)
-			if bit := f.bit(hash); row[bit/8]&(1<<(bit%8)) == 0 {
+			if bit := magnitude(hash) % f.bits; row[bit/8]&(1<<(bit%8)) == 0 {
 				break
 			}
 		}
@@ -96,9 +98,9 @@ func (f *Filter) MayContain(key string) bool {
 	return false
 }
 
-func (f *Filter) bit(hash uint32) uint32 {
+func magnitude(hash uint32) uint32 {
 	sign := uint32(int32(hash) >> 31)
-	return (hash ^ sign - sign) % f.bits
+	return hash ^ sign - sign
 }
 
 // Encode returns the filter as a footer holds it.

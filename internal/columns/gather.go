@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -31,6 +32,10 @@ func gatherColumns(sources []arrow.RecordBatch, selection Selection, each func([
 	gathered := make([]arrow.Array, sources[0].NumCols())
 	column := make([]arrow.Array, len(sources))
 	for c := range gathered {
+		if c > 0 && !slices.ContainsFunc(sources, func(source arrow.RecordBatch) bool { return source.Column(c) != source.Column(0) }) {
+			gathered[c] = gathered[0] // as a record key is its column, where that is text
+			continue
+		}
 		for i, source := range sources {
 			column[i] = source.Column(c)
 		}

@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/keyset"
 	"github.com/parkalake/parka/internal/text"
 	"github.com/parkalake/parka/schema"
 )
@@ -35,7 +37,7 @@ func Partitions(table *config.Table, values []arrow.Array, rows int) (paths []st
 		appenders[i] = folderAppenderOf(column)
 	}
 	var (
-		known = map[string]int32{}
+		known = keyset.New(1)
 		raw   []byte
 		ends  = make([]int, len(values))
 	)
@@ -47,17 +49,17 @@ func Partitions(table *config.Table, values []arrow.Array, rows int) (paths []st
 			}
 			ends[i], raw = len(raw), append(raw, 0xff) // a byte that UTF-8 lacks
 		}
-		position, ok := known[string(raw)]
-		if !ok {
+		position := known.Find(unsafe.String(unsafe.SliceData(raw), len(raw)))
+		if position < 0 {
 			path, problem := partitionPath(table, string(raw), ends)
 			if problem != nil {
 				problem.Row = int64(row) + 1
 				return nil, nil, problem
 			}
-			position, paths = int32(len(paths)), append(paths, path)
-			known[string(raw)] = position
+			position, _ = known.Add(string(raw))
+			paths = append(paths, path)
 		}
-		ofRow[row] = position
+		ofRow[row] = int32(position)
 	}
 	return paths, ofRow, nil
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/parkalake/parka/internal/sliceio"
 )
 
-// changes are rows in memory that have passed their checks, grouped by key.
+// changes are rows in memory that have passed their checks.
 type changes struct {
 	reach
 	// share is the number of the spilled input's share that they are.
@@ -24,6 +24,8 @@ type changes struct {
 	sources []arrow.RecordBatch
 	owners  []*chunk
 
+	rows int
+	// keys is nil until the rows are grouped.
 	keys  *keyset.Set
 	byKey keyset.Groups[ref]
 	// global means that a key is one row in the whole table.
@@ -61,15 +63,18 @@ func prepare(ctx context.Context, t *sliceio.Table, pieces []piece, threads int)
 	if err != nil {
 		return nil, err
 	}
-	c, rows := &changes{reach: newReach(), chunks: chunks}, 0
+	c := &changes{reach: newReach(), chunks: chunks}
 	for _, chunk := range chunks {
-		rows += chunk.keys.Len()
+		c.rows += chunk.keys.Len()
 		if c.include(t.Config, chunk); chunk.stored != nil {
 			chunk.source, c.sources, c.owners = int32(len(c.sources)), append(c.sources, chunk.stored), append(c.owners, chunk)
 		}
 	}
 	c.global = t.Config.GlobalKeys() && !c.asFound
-	if err := c.group(ctx, rows); err != nil {
+	if c.mayBeFresh(t) {
+		return c, nil
+	}
+	if err := c.group(ctx); err != nil {
 		return nil, err
 	}
 	return c, c.checkSpellings(t)
@@ -77,26 +82,29 @@ func prepare(ctx context.Context, t *sliceio.Table, pieces []piece, threads int)
 
 const warmKeys = 256
 
-func (c *changes) group(ctx context.Context, rows int) error {
+// group numbers the keys, unless that is done.
+func (c *changes) group(ctx context.Context) error {
+	rows := c.rows
+	if c.keys != nil {
+		return nil
+	}
 	if rows >= math.MaxInt32 {
 		return errs.New(errs.ErrUnsupported, "%d rows in memory at once are not supported; give the write a smaller budget", rows)
 	}
-	c.keys = keyset.New(rows)
-	refs := make([]ref, 0, rows)
+	keys, refs := keyset.New(rows), make([]ref, 0, rows)
 	for i, chunk := range c.chunks {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		for row, hash := range chunk.hashes {
 			if row%warmKeys == 0 {
-				c.keys.Warm(chunk.hashes[row:min(row+warmKeys, len(chunk.hashes))])
+				keys.Warm(chunk.hashes[row:min(row+warmKeys, len(chunk.hashes))])
 			}
-			id, _ := c.keys.AddHashed(chunk.keys.Value(row), hash)
+			id, _ := keys.AddHashed(chunk.keys.Value(row), hash)
 			refs = append(refs, ref{key: int32(id), chunk: int32(i), row: int32(row)})
 		}
-		chunk.hashes = nil
 	}
-	c.byKey = keyset.Group(c.keys.Len(), refs, func(r *ref) int32 { return r.key })
+	c.keys, c.byKey = keys, keyset.Group(keys.Len(), refs, func(r *ref) int32 { return r.key })
 	if rows > c.keys.Len() && c.chunks[0].ordinals != nil {
 		// A share keeps upserts and deletes apart, so its chunks are not in the input's order.
 		for id := range c.keys.Len() {

@@ -97,14 +97,8 @@ func (p *plan) routeWhole(ctx context.Context) error {
 		return err
 	}
 	in := p.scope.among(p.kept)
-	var held keyset.Groups[index.Holding]
-	if c.op != Insert && c.keys.Len() > 0 && len(in) > 0 {
-		if held, err = index.Locate(ctx, p.table, in, c.keys, p.threads); err != nil {
-			return err
-		}
-	}
 	p.ledger = newLedger(p.table, in, nil)
-	return p.route(ctx, c, in, held)
+	return p.route(ctx, c, in, func(keys *keyset.Set) (holdings, error) { return index.Locate(ctx, p.table, in, keys, p.threads) })
 }
 
 // routeShares joins each share of the input with the same share of the stored keys.
@@ -130,25 +124,28 @@ func (p *plan) routeShares(ctx context.Context, file *spill.File) (err error) {
 		if err != nil {
 			return err
 		}
-		var held keyset.Groups[index.Holding]
-		if stored != nil {
-			if held, err = stored.Locate(ctx, c.keys); err != nil {
-				return err
-			}
-		}
-		if err := p.route(ctx, c, in, held); err != nil {
+		if err := p.route(ctx, c, in, func(keys *keyset.Set) (holdings, error) { return stored.Locate(ctx, keys) }); err != nil {
 			return err
 		}
 		for _, partition := range c.stocked.Keys() {
 			filled.stocked.Add(partition)
 		}
-		meter.Add(int64(len(c.byKey.All())))
+		meter.Add(int64(c.rows))
 	}
 	return filled.checkNesting(p.table.Config, p.all)
 }
 
-func (p *plan) route(ctx context.Context, c *changes, in []filegroup.Slice, held keyset.Groups[index.Holding]) error {
-	if err := cmp.Or(c.checkStoredSpellings(ctx, p.table, in, p.threads), ctx.Err()); err != nil {
+func (p *plan) route(ctx context.Context, c *changes, in []filegroup.Slice, locate func(*keyset.Set) (holdings, error)) (err error) {
+	var held holdings
+	if c.op == Insert || c.rows == 0 || len(in) == 0 {
+		err = c.groupUnlessFresh(ctx)
+	} else if err = c.group(ctx); err == nil {
+		held, err = locate(c.keys)
+	}
+	if err == nil {
+		err = c.checkStoredSpellings(ctx, p.table, in, p.threads)
+	}
+	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
 	routes := route(c, in, held, rules{
@@ -202,6 +199,9 @@ func (p *plan) check(ctx context.Context, written []filegroup.Slice) error {
 		return nil
 	}
 	for c, err := range p.prepared.each(ctx, p.threads) {
+		if err == nil {
+			err = c.group(ctx)
+		}
 		if err != nil {
 			return err
 		}

@@ -6,8 +6,6 @@ import (
 	"iter"
 	"maps"
 
-	"github.com/parkalake/parka/internal/index"
-	"github.com/parkalake/parka/internal/keyset"
 	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/schema"
 )
@@ -111,10 +109,13 @@ func (p *Prepared) Alone(ctx context.Context, threads int) (counts Counts, err e
 		if err == nil {
 			c, err = c.filled(ctx, p.table, nil, threads)
 		}
+		if err == nil {
+			err = c.groupUnlessFresh(ctx)
+		}
 		if err != nil {
 			return Counts{}, err
 		}
-		counts.add(route(c, nil, keyset.Groups[index.Holding]{}, rules{}).Counts)
+		counts.add(route(c, nil, holdings{}, rules{}).Counts)
 	}
 	return counts, nil
 }

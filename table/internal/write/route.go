@@ -45,6 +45,9 @@ type rules struct {
 	erasesLogged bool
 }
 
+// holdings are what the table's slices know of each key.
+type holdings = keyset.Groups[index.Holding]
+
 // groupChanges are the changes to keys that one existing group holds.
 type groupChanges struct {
 	erased []string
@@ -65,12 +68,16 @@ type effects struct {
 	needsThisBase bool
 }
 
-func route(c *changes, in []filegroup.Slice, held keyset.Groups[index.Holding], rules rules) *routes {
+func route(c *changes, in []filegroup.Slice, held holdings, rules rules) *routes {
 	r := &routes{rules: rules, changes: c, slices: in, toGroup: make([]groupChanges, len(in)), newRows: make([]columns.Selection, c.partitions.Len())}
 	partitions := keyset.Of(c.partitions.Keys()...)
 	for _, slice := range in {
 		id, _ := partitions.Add(slice.Partition)
 		r.slicePartition = append(r.slicePartition, int32(id))
+	}
+	if c.keys == nil {
+		r.routeFresh()
+		return r
 	}
 	for id := range c.keys.Len() {
 		refs, holdings := c.byKey.Of(id), held.Of(id)

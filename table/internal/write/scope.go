@@ -8,7 +8,6 @@ import (
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/errs"
-	"github.com/parkalake/parka/internal/index"
 	"github.com/parkalake/parka/internal/keygen"
 	"github.com/parkalake/parka/internal/keyset"
 	"github.com/parkalake/parka/internal/merge"
@@ -76,9 +75,8 @@ func (s scope) among(all []filegroup.Slice) []filegroup.Slice {
 }
 
 // checkNewKeys refuses a new key where an adopted table's other writers would disagree about it.
-func (r *routes) checkNewKeys(table *config.Table, held keyset.Groups[index.Holding]) error {
-	repeats := len(held.All()) > 0 || len(r.changes.byKey.All()) > r.changes.keys.Len()
-	if !table.FlinkState && (!table.ScopeUnknown() || !repeats) {
+func (r *routes) checkNewKeys(table *config.Table, held holdings) error {
+	if !table.FlinkState && (!table.ScopeUnknown() || len(held.All()) == 0 && r.changes.rows == r.changes.keys.Len()) {
 		return nil
 	}
 	for partition, rows := range r.newRows {
@@ -94,7 +92,7 @@ func (r *routes) checkNewKeys(table *config.Table, held keyset.Groups[index.Hold
 	return nil
 }
 
-func (r *routes) checkNewKey(table *config.Table, key string, partition int32, held keyset.Groups[index.Holding]) error {
+func (r *routes) checkNewKey(table *config.Table, key string, partition int32, held holdings) error {
 	if table.FlinkState {
 		return errs.New(errs.ErrUnsupported, "cannot write key %q to table %s: new keys under Flink's state index are not supported; "+
 			"once the job is retired or bootstraps its index, run: %s %s=false", key, table.Name, table.Command("config"), config.KeyFlinkState)
@@ -107,7 +105,7 @@ func (r *routes) checkNewKey(table *config.Table, key string, partition int32, h
 }
 
 // rowElsewhere returns a partition in which the table or the input has a row for a key that is new to another.
-func (r *routes) rowElsewhere(key int, partition int32, held keyset.Groups[index.Holding]) (path string, found bool) {
+func (r *routes) rowElsewhere(key int, partition int32, held holdings) (path string, found bool) {
 	if stored := current(held.Of(key)); stored != nil && stored.Current.Kind == merge.Row {
 		return r.slices[stored.Slice].Partition, true
 	}

@@ -1,7 +1,6 @@
 package chunk
 
 import (
-	"bytes"
 	"encoding/binary"
 	"hash/crc32"
 	"io"
@@ -26,8 +25,9 @@ const (
 //
 // A chunk starts with a dictionary, and goes on without one once that stops paying.
 type Writer struct {
-	column     Column
-	compressor codec.Compressor
+	column Column
+	// What a compressor learns from ids says nothing of values.
+	ofIDs, ofValues codec.Compressor
 	*buffers
 
 	// The open page.
@@ -36,11 +36,12 @@ type Writer struct {
 	plainBytes int  // what ids would take as plain values
 
 	// The open chunk.
-	pieces  [][]byte
 	chunk   meta.Pages
 	nulls   int64
 	bounds  bounds
 	idPages int
+	// flushed is the chunk before, less its offsets.
+	flushed meta.Pages
 }
 
 // buffers is the memory that passes from one Writer to the next.
@@ -49,6 +50,8 @@ type buffers struct {
 	ids        []int32
 	plain      []byte
 	dictionary dictionary
+	// pages and dictionaryPage are those of the open chunk, or else of the one before.
+	pages, dictionaryPage []byte
 }
 
 // assembly is where a page is put together and compressed.
@@ -61,7 +64,7 @@ var (
 
 // NewWriter starts on the first chunk of a column.
 func NewWriter(column Column, content Content, compression format.CompressionCodec) *Writer {
-	w := &Writer{column: column, compressor: codec.Compressor{Codec: compression}, buffers: writerBuffers.Get().(*buffers)}
+	w := &Writer{column: column, ofIDs: codec.Compressor{Codec: compression}, ofValues: codec.Compressor{Codec: compression}, buffers: writerBuffers.Get().(*buffers)}
 	w.bounds.content = content
 	w.startChunk()
 	return w
@@ -74,9 +77,9 @@ func (w *Writer) Close() {
 }
 
 func (w *Writer) startChunk() {
-	w.chunk = meta.Pages{Type: w.column.Type, Codec: w.compressor.Codec, Encodings: []format.Encoding{format.RLE}}
+	w.chunk = meta.Pages{Type: w.column.Type, Codec: w.ofValues.Codec, Encodings: []format.Encoding{format.RLE}}
 	w.bounds = bounds{column: w.column, content: w.bounds.content}
-	w.pieces, w.nulls, w.idPages = nil, 0, 0
+	w.nulls, w.idPages = 0, 0
 	w.inIDs = w.bounds.content != Opaque && w.column.Type != format.Boolean
 	w.dictionary.reset(w.column.Width)
 	w.startPage()
@@ -105,9 +108,7 @@ func (w *Writer) Append(rows *Rows) error {
 	}
 	if w.inIDs && w.dictionary.outgrown() {
 		err := w.endPage()
-		if w.inIDs { // What the compressor learned from ids says nothing of values.
-			w.inIDs, w.compressor = false, codec.Compressor{Codec: w.compressor.Codec}
-		}
+		w.inIDs = false
 		return err
 	}
 	if w.entries >= pageEntries || len(w.plain) >= pageBytes {
@@ -129,7 +130,7 @@ func (w *Writer) dropDictionary() {
 	w.inIDs = false
 }
 
-func (w *Writer) endPage() error {
+func (w *Writer) endPage() (err error) {
 	if w.entries == 0 {
 		return nil
 	}
@@ -144,22 +145,29 @@ func (w *Writer) endPage() error {
 	a.page = appendLevels(a.page[:0], w.rep, w.entries, w.column.MaxRep)
 	a.page = appendLevels(a.page, w.def, w.entries, w.column.MaxDef)
 	data := meta.DataPage{Entries: int32(w.entries), Encoding: format.Plain, DefEncoding: format.RLE, RepEncoding: format.RLE}
+	compressor, records := &w.ofValues, codec.Records{}
 	switch {
 	case w.inIDs:
-		data.Encoding = plainDictionary
+		data.Encoding, compressor = plainDictionary, &w.ofIDs
 		w.idPages++
 		a.page = appendHybrid(append(a.page, byte(idWidth)), w.ids, idWidth)
 	case w.column.Type == format.Boolean:
 		a.page = appendBits(a.page, w.plain, 1)
 	default:
+		records = codec.Records{Start: len(a.page), Size: w.column.Width}
+		if records.Size == 0 && len(w.plain) > 0 {
+			records.Size = 4 + int(binary.LittleEndian.Uint32(w.plain)) // the others may be as long as the first
+		}
 		a.page = append(a.page, w.plain...)
+	}
+	if w.chunk.Entries == 0 {
+		w.pages = w.pages[:0]
 	}
 	w.chunk.Entries += int64(w.entries)
 	if !slices.Contains(w.chunk.Encodings, data.Encoding) { // Without PLAIN, readers trust the dictionary to have every value.
 		w.chunk.Encodings = append(w.chunk.Encodings, data.Encoding)
 	}
-	page, err := w.seal(meta.PageHeader{Type: format.DataPage, Data: thrift.New(data)}, a, &w.compressor)
-	w.pieces = append(w.pieces, page)
+	w.pages, err = w.appendSealed(w.pages, meta.PageHeader{Type: format.DataPage, Data: thrift.New(data)}, a, compressor, records)
 	return err
 }
 
@@ -178,11 +186,11 @@ func appendLevels(dst []byte, levels []uint8, count int, highest uint8) []byte {
 	return dst
 }
 
-// seal returns the assembled page as it is stored, header and all.
-func (w *Writer) seal(header meta.PageHeader, a *assembly, compressor *codec.Compressor) (_ []byte, err error) {
+// appendSealed appends the assembled page as it is stored, header and all.
+func (w *Writer) appendSealed(dst []byte, header meta.PageHeader, a *assembly, compressor *codec.Compressor, records codec.Records) (_ []byte, err error) {
 	stored := a.page
 	if compressor.Codec != format.Uncompressed {
-		if a.compressed, err = compressor.Compress(a.compressed, a.page); err != nil {
+		if a.compressed, err = compressor.Compress(a.compressed, a.page, records); err != nil {
 			return nil, err
 		}
 		stored = a.compressed
@@ -195,16 +203,21 @@ func (w *Writer) seal(header meta.PageHeader, a *assembly, compressor *codec.Com
 	head, err := meta.Encode(&header)
 	w.chunk.Size += int64(len(head) + len(a.page))
 	w.chunk.CompressedSize += int64(len(head) + len(stored))
-	return bytes.Join([][]byte{head, stored}, nil), err
+	if size := len(head) + len(stored); cap(dst)-len(dst) < size {
+		dst = slices.Grow(dst, max(size, len(dst))) // append grows a long slice by only a quarter
+	}
+	return append(append(dst, head...), stored...), err
 }
 
-func (w *Writer) dictionaryPage() ([]byte, error) {
+func (w *Writer) endDictionary() (err error) {
 	a := assemblies.Get().(*assembly)
 	defer assemblies.Put(a)
 	w.bounds.add(&w.dictionary.Values)
 	a.page = w.dictionary.appendPlain(a.page[:0], w.column.Width)
 	header := meta.DictionaryPage{Entries: int32(w.dictionary.Count), Encoding: plainDictionary}
-	return w.seal(meta.PageHeader{Type: format.DictionaryPage, Dictionary: thrift.New(header)}, a, &codec.Compressor{Codec: w.compressor.Codec})
+	w.dictionaryPage, err = w.appendSealed(w.dictionaryPage, meta.PageHeader{Type: format.DictionaryPage, Dictionary: thrift.New(header)},
+		a, &codec.Compressor{Codec: w.ofValues.Codec}, codec.Records{})
+	return err
 }
 
 // Flush writes the chunk to out, which stands at offset, and starts on the next.
@@ -214,20 +227,28 @@ func (w *Writer) Flush(out io.Writer, offset int64) (meta.Pages, error) {
 	if err := w.endPage(); err != nil {
 		return meta.Pages{}, err
 	}
-	w.chunk.DataOffset = offset
-	if w.idPages > 0 {
-		page, err := w.dictionaryPage()
-		if err != nil {
+	if w.dictionaryPage = w.dictionaryPage[:0]; w.idPages > 0 {
+		if err := w.endDictionary(); err != nil {
 			return meta.Pages{}, err
 		}
-		w.pieces = slices.Insert(w.pieces, 0, page)
-		w.chunk.DictionaryOffset, w.chunk.DataOffset = offset, offset+int64(len(page))
+	}
+	if w.chunk.Entries == 0 {
+		w.pages = w.pages[:0]
 	}
 	w.chunk.Statistics = w.bounds.statistics(w.nulls)
-	for _, piece := range w.pieces {
-		if _, err := out.Write(piece); err != nil {
-			return meta.Pages{}, err
-		}
+	w.flushed = w.chunk
+	return w.Repeat(out, offset)
+}
+
+// Repeat writes the chunk that was flushed last once more. No rows may have been added since.
+func (w *Writer) Repeat(out io.Writer, offset int64) (meta.Pages, error) {
+	pages := w.flushed
+	if pages.DataOffset = offset + int64(len(w.dictionaryPage)); len(w.dictionaryPage) > 0 {
+		pages.DictionaryOffset = offset
 	}
-	return w.chunk, nil
+	_, err := out.Write(w.dictionaryPage)
+	if err == nil {
+		_, err = out.Write(w.pages)
+	}
+	return pages, err
 }

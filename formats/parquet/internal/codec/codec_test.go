@@ -41,7 +41,7 @@ func TestRoundTrip(t *testing.T) {
 			page := randomPage(rng, size, symbols)
 			wantPage(t, format.Zstd, appendHuffmanFrame(nil, page), page)
 			for _, codec := range []format.CompressionCodec{format.Zstd, format.Snappy, format.Gzip} {
-				stored, err := (&Compressor{Codec: codec}).Compress(nil, page)
+				stored, err := (&Compressor{Codec: codec}).Compress(nil, page, Records{})
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -54,13 +54,14 @@ func TestRoundTrip(t *testing.T) {
 func TestTrialsFollowTheData(t *testing.T) {
 	random := randomPage(rand.New(rand.NewPCG(1, 0)), trialPage, 16)
 	c := Compressor{Codec: format.Zstd}
+	numbers := lanedPage(rand.New(rand.NewPCG(1, 0)), Records{Size: 8}, trialPage, 0, 3)
 	for _, step := range []struct {
-		page        []byte
-		huffmanOnly bool
-	}{{random, true}, {bytes.Repeat(random[:256], trialPage/256), false}, {random, true}} {
+		page []byte
+		way  way
+	}{{random, byHuffman}, {bytes.Repeat(random[:256], trialPage/256), byMatches}, {numbers, byLanes}, {random, byHuffman}} {
 		for range trialEvery {
-			if _, err := c.Compress(nil, step.page); err != nil || c.huffmanOnly != step.huffmanOnly {
-				t.Fatalf("page %d: Huffman only is %t, %v", c.pages, c.huffmanOnly, err)
+			if _, err := c.Compress(nil, step.page, Records{Size: 8}); err != nil || c.way != step.way {
+				t.Fatalf("page %d: the way is %d, %v", c.pages, c.way, err)
 			}
 		}
 	}
@@ -76,4 +77,36 @@ func TestLZ4WithAndWithoutHadoopFrames(t *testing.T) {
 	frame := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(len(page))), uint32(size))
 	wantPage(t, format.Lz4, bytes.Repeat(append(frame, block[:size]...), 2), bytes.Repeat(page, 2))
 	wantPage(t, format.Lz4, block[:size], page)
+}
+
+// lanedPage returns random bytes, and then records that differ from each other in some lanes.
+func lanedPage(rng *rand.Rand, r Records, count, from, to int) []byte {
+	page, record, symbols := randomPage(rng, r.Start, 4), randomPage(rng, r.Size, 256), 2<<rng.IntN(8)
+	for range count {
+		copy(record[from:], randomPage(rng, to-from, symbols))
+		page = append(page, record...)
+	}
+	return page
+}
+
+func TestLanesRoundTrip(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	for size := leastMatch + 1; size <= mostRecord; size++ {
+		for range 3 {
+			least, most := max(1, size-mostMatch), min(mostLiterals, size-leastMatch)
+			width, r := least+rng.IntN(most-least+1), Records{Start: rng.IntN(1 << rng.IntN(18)), Size: size}
+			from := rng.IntN(size - width + 1)
+			page := lanedPage(rng, r, (trialPage+rng.IntN(1<<rng.IntN(19)))/size+1, from, from+width)
+			l, found := findLanes(page, r)
+			if !found || l.from != from || l.to != from+width {
+				t.Fatalf("lanes %d to %d of %+v were found as %+v", from, from+width, r, l)
+			}
+			wantPage(t, format.Zstd, l.appendFrame(nil, page), page)
+			// A difference anywhere, even in the last byte, is either kept or declined.
+			page[len(page)-1-rng.IntN(2*size)] ^= 0x80
+			if l, found = findLanes(page, r); found {
+				wantPage(t, format.Zstd, l.appendFrame(nil, page), page)
+			}
+		}
+	}
 }

@@ -16,9 +16,18 @@ type Compressor struct {
 	Codec format.CompressionCodec
 	// pages counts those large enough to learn from.
 	pages int
-	// huffmanOnly means that searching for matches did not pay at the last trial.
-	huffmanOnly bool
+	// way is what paid at the last trial.
+	way way
 }
+
+// way is a manner of making a zstd frame.
+type way uint8
+
+const (
+	byMatches way = iota
+	byHuffman
+	byLanes
+)
 
 const (
 	// tinyPage is the size below which zstd's tables outweigh what they save.
@@ -26,42 +35,59 @@ const (
 	// trialPage is the size from which a page says something about its column.
 	trialPage = 16 << 10
 	// trialEvery is the pages from one trial to the next.
-	trialEvery = 16
+	trialEvery = 32
 )
 
 // Compress returns the compressed page, in the memory of scratch if that is large enough.
-func (c *Compressor) Compress(scratch, page []byte) ([]byte, error) {
+func (c *Compressor) Compress(scratch, page []byte, records Records) ([]byte, error) {
 	switch c.Codec {
 	case format.Snappy:
 		return s2.EncodeSnappy(scratch[:cap(scratch)], page), nil
 	case format.Gzip:
 		return appendGzip(scratch[:0], page)
 	default:
-		return c.appendZstd(scratch[:0], page)
+		return c.appendZstd(scratch[:0], page, records)
 	}
 }
 
-// appendZstd leaves out the search for matches in columns that gain nothing from
-// it, such as UUIDs and random numbers. A trial of both ways decides.
-func (c *Compressor) appendZstd(dst, page []byte) ([]byte, error) {
-	trial := false
+// appendZstd leaves out the search for matches in columns that gain little from
+// it, such as UUIDs, numbers and counters. A trial of every way decides.
+func (c *Compressor) appendZstd(dst, page []byte, records Records) ([]byte, error) {
 	if len(page) >= trialPage {
-		trial = c.pages%trialEvery == 0
-		c.pages++
+		if c.pages++; c.pages%trialEvery == 1 {
+			return c.appendTrial(dst, page, records)
+		}
 	}
-	if len(page) < tinyPage || c.huffmanOnly && !trial {
+	if c.way == byLanes {
+		if l, found := findLanes(page, records); found {
+			return l.appendFrame(dst, page), nil
+		}
+	}
+	if len(page) < tinyPage || c.way == byHuffman {
 		return appendHuffmanFrame(dst, page), nil
 	}
-	matched, err := appendMatchedFrame(dst, page)
-	if err != nil || !trial {
-		return matched, err
+	return appendMatchedFrame(dst, page)
+}
+
+func (c *Compressor) appendTrial(dst, page []byte, records Records) ([]byte, error) {
+	all, err := appendMatchedFrame(dst, page)
+	if err != nil {
+		return nil, err
 	}
-	both := appendHuffmanFrame(matched, page)
-	huffman := both[len(matched):]
-	if c.huffmanOnly = len(huffman) <= len(matched)+len(matched)/8; c.huffmanOnly {
-		return append(both[:0], huffman...), nil
+	matched := len(all)
+	best, tolerated := all, matched+matched/8
+	c.way = byMatches
+	if all = appendHuffmanFrame(all, page); len(all)-matched <= tolerated {
+		c.way, best, tolerated = byHuffman, all[matched:], len(all)-matched
+	} else {
+		tolerated = max(tolerated, matched+len(page)/16) // lanes are several times as fast as matches
 	}
-	return both[:len(matched)], nil
+	if l, found := findLanes(page, records); found {
+		if laned := l.appendFrame(all, page)[len(all):]; len(laned) <= tolerated {
+			c.way, best = byLanes, laned
+		}
+	}
+	return append(all[:0], best...), nil
 }
 
 var zstdEncoders, gzipWriters sync.Pool

@@ -1,0 +1,75 @@
+package write
+
+import (
+	"context"
+	"math/bits"
+
+	"github.com/parkalake/parka/internal/columns"
+	"github.com/parkalake/parka/internal/keygen"
+	"github.com/parkalake/parka/internal/keyset"
+	"github.com/parkalake/parka/internal/merge"
+	"github.com/parkalake/parka/internal/sliceio"
+)
+
+// mayBeFresh reports whether only a search of the table, or a repeated key, would call for grouping by key.
+func (c *changes) mayBeFresh(t *sliceio.Table) bool {
+	return !c.partial && !t.Fills() && len(t.Config.Key) == 1 && keygen.BucketerOf(t.Config) == nil && !t.Config.FlinkState && !t.Config.ScopeUnknown()
+}
+
+// groupUnlessFresh spares a load whose keys are all different the table of its keys.
+func (c *changes) groupUnlessFresh(ctx context.Context) error {
+	if c.keys == nil && c.distinct() {
+		return nil
+	}
+	return c.group(ctx)
+}
+
+// distinct compares only the few keys whose hashes meet in a bitmap, which is
+// small enough for the processor's cache.
+func (c *changes) distinct() bool {
+	const bitsPerKey = 8
+	words := 1 << min(bits.Len(uint(c.rows*bitsPerKey/64)), 32-6)
+	once, twice := make([]uint64, words), make([]uint64, words)
+	for _, chunk := range c.chunks {
+		for _, hash := range chunk.hashes {
+			word, bit := int(hash>>6)&(words-1), uint64(1)<<(hash&63)
+			twice[word] |= once[word] & bit
+			once[word] |= bit
+		}
+	}
+	suspects := keyset.New(c.rows / bitsPerKey)
+	for _, chunk := range c.chunks {
+		for row, hash := range chunk.hashes {
+			if twice[int(hash>>6)&(words-1)]>>(hash&63)&1 == 0 {
+				continue
+			}
+			if _, added := suspects.AddHashed(chunk.keys.Value(row), hash); !added {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// routeFresh is routeKey for keys that come once and that no group holds.
+func (r *routes) routeFresh() {
+	counts := make([]int, len(r.newRows))
+	for _, chunk := range r.changes.owners {
+		for _, partition := range chunk.partitionOf {
+			counts[partition]++
+		}
+	}
+	for partition, count := range counts {
+		if len(counts) > 1 { // a single partition's rows are a few long spans
+			r.newRows[partition].Spans = make([]columns.Span, 0, count)
+		}
+	}
+	for source, chunk := range r.changes.owners {
+		for row, partition := range chunk.partitionOf {
+			if chunk.kind(row) == merge.Row {
+				r.Inserted++
+				r.newRows[partition].Add(source, row)
+			}
+		}
+	}
+}
