@@ -15,7 +15,7 @@ func TestHashesAreHadoops(t *testing.T) {
 	for key, want := range map[string][]uint32{"TXN-003": {2510337, 2141180, 319581}, "é日": {2189926, 555372, 2066161}} {
 		var got []uint32
 		for hash := murmur(key, 0); len(got) < len(want); hash = murmur(key, hash) {
-			got = append(got, (magnitude(hash) % f.bits))
+			got = append(got, magnitude(hash)%f.bits)
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("%q sets %v, want %v", key, got, want)
