@@ -2,6 +2,8 @@ package commit
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -31,7 +33,7 @@ func (e *Env) Join(ctx context.Context, table *snapshot.Snapshot, pending timeli
 	if claimer := e.claimer(); claimer != nil {
 		release, err := claimer.Claim(ctx, StepsOf(pending.Time)+"/"+name+claimSuffix)
 		if err != nil {
-			return nil, err
+			return nil, lostIfGone(pending, err)
 		}
 		if release != nil { // otherwise a twin of this task speaks for both
 			sign.release = release
@@ -39,9 +41,17 @@ func (e *Env) Join(ctx context.Context, table *snapshot.Snapshot, pending timeli
 	}
 	if err := sign.startHeartbeat(ctx); err != nil {
 		sign.release()
-		return nil, err
+		return nil, lostIfGone(pending, err)
 	}
 	return &Task{Tx: &Tx{Snapshot: table, Instant: pending, env: e, planned: true}, presence: sign}, nil
+}
+
+// lostIfGone explains a working folder that was deleted while a file was made in it.
+func lostIfGone(pending timeline.Instant, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return Lost("compaction %s ended as its task began: %v", pending.Time, err)
+	}
+	return err
 }
 
 // Leave ends the task, and reports whether the plan is still inflight. If it has been
