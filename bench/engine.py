@@ -128,7 +128,8 @@ class SparkWriter(Engine):
 
         super().__init__(table)
         self.spark: Any = session(cores=len(os.sched_getaffinity(0)), memory="10g")
-        self.pids.append(self.spark.sparkContext._gateway.proc.pid)
+        gateway: Any = self.spark.sparkContext._gateway
+        self.pids.append(gateway.proc.pid)
 
     def write(self, rows: Any, operation: str, path: str) -> None:
         options = {

@@ -43,13 +43,13 @@ def print_figures(suite: str, figures: Figures) -> None:
     print_table("on disk, MiB", {name: result["disk"] for name, result in results.items()}, 1, 1 << 20)
     print()
     for verdict in figures["targets"]:
-        word = {True: "holds", False: "MISSED", None: "not run"}[verdict["holds"]]
-        print(f"{word:9}{verdict['target']:64}{verdict['found']}".rstrip())
+        word = {True: "holds", False: "MISSED", None: "unjudged"}[verdict["holds"]]
+        print(f"{word:10}{verdict['target']:64}{verdict['found']}".rstrip())
     for fault in figures["faults"]:
-        print(f"{'FAULT':9}{fault}")
+        print(f"{'FAULT':10}{fault}")
     answered = [name for name, result in results.items() if result["answer"] is not None]
     if len(answered) > 1 and not figures["faults"]:
-        print(f"{'equal':9}the results of {', '.join(answered)}")
+        print(f"{'equal':10}the results of {', '.join(answered)}")
     sys.stdout.flush()
 
 

@@ -65,7 +65,8 @@ ON_DISK = ON_ANY_STORAGE | {
     "spark": Entry(Spark, default=False),
     "spark-bucket": Entry(SparkBucket, default=False),
 }
-SPARK, PARQUET, PEERS = ("spark",), ("parquet",), ("spark", "spark-bucket", "hudi-rs", "delta", "lance")
+SPARK, PARQUET = ("spark",), ("parquet",)
+beside_every_peer = partial(Speed, peers=("spark", "delta", "lance"), optional=("spark-bucket", "hudi-rs"))
 
 SUITES = {
     "orders": Suite(
@@ -75,13 +76,13 @@ SUITES = {
             Speed("load", 10, SPARK),
             Speed("load", 1 / 2.5, PARQUET),
             Speed("upsert 1k", 100, SPARK),
-            Speed("upsert 1k", 4, PEERS),
+            beside_every_peer("upsert 1k", 4),
             Speed("upsert 50k", 50, SPARK),
-            Speed("upsert 50k", 1.5, PEERS),
+            beside_every_peer("upsert 50k", 1.5),
             Speed("upsert 500k", 50, SPARK),
-            Speed("upsert 500k", 1, PEERS),
+            beside_every_peer("upsert 500k", 1),
             Speed("scan merged", 9, SPARK),
-            Speed("scan merged", 1, PEERS),
+            beside_every_peer("scan merged", 1),
             Speed("compact", 8, SPARK),
             Speed("compact", 1 / 2, PARQUET),
             Speed("scan compacted", 1 / 1.5, PARQUET),

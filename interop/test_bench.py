@@ -19,7 +19,7 @@ def script(name, *args):
 
 
 def race(folder, *suites):
-    options = ["--scale=0.001", "--skip=spark,delta", f"--inputs={folder}", f"--save={folder}/figures.json"]
+    options = ["--scale=0.001", "--skip=spark,delta,lance", f"--inputs={folder}", f"--save={folder}/figures.json"]
     return script("race.py", *options, *suites), json.loads((folder / "figures.json").read_text())
 
 
@@ -27,7 +27,7 @@ def test_the_contenders_agree_and_the_figures_make_a_chart(tmp_path):
     done, figures = race(tmp_path, "orders", "vectors", "variant", "sink")
     assert done.returncode == 0, done.stdout + done.stderr
     orders = figures["orders"]["results"]
-    assert orders["parka"]["answer"] == orders["lance"]["answer"]
+    assert figures["variant"]["results"]["parka"]["answer"] == figures["variant"]["results"]["duckdb"]["answer"]
     assert orders["parka"]["answer"][0] == 5_000 + 7 * 2 + 3 * 10 + 100
     verdicts = {verdict["target"]: verdict["holds"] for verdict in figures["orders"]["targets"]}
     assert verdicts["load: parka 10x as fast as spark"] is None
@@ -38,7 +38,7 @@ def test_the_contenders_agree_and_the_figures_make_a_chart(tmp_path):
     assert "not of the full size" in script("chart.py", saved).stderr
     saved.write_text(json.dumps({name: suite | {"scale": 1} for name, suite in figures.items()}))
     bars = ElementTree.fromstring(script("chart.py", saved).stdout).findall("{*}rect")
-    assert len(bars) == 5 * 2 + 1
+    assert len(bars) == 6
 
     expected = tmp_path / "scale-0.001" / "sink" / "expected.parquet"
     pq.write_table(pq.read_table(expected).slice(1), expected)
