@@ -5,6 +5,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/parkalake/parka/internal/jsonspan"
 )
 
 // MaxDepth is how deep arrays and objects may nest in JSON.
@@ -111,20 +113,9 @@ func (s *Scanner) Key() string {
 	return name
 }
 
-// plain marks the bytes that stand for themselves in a string, and are ASCII.
-var plain = func() (table [256]bool) {
-	for c := ' '; c < utf8.RuneSelf; c++ {
-		table[c] = c != '"' && c != '\\'
-	}
-	return table
-}()
-
 // Text reads the string that Peek found. It is good until the next Key or Text.
 func (s *Scanner) Text() string {
-	text, end := s.text, s.at+1
-	for end < len(text) && plain[text[end]] {
-		end++
-	}
+	text, end := s.text, jsonspan.Plain(s.text, s.at+1)
 	if end == len(text) || text[end] != '"' {
 		return s.unquote(end)
 	}
@@ -160,7 +151,7 @@ func (s *Scanner) unquote(end int) string {
 // Infinity and -Infinity that Python writes.
 func (s *Scanner) Literal() string {
 	rest := s.text[s.at:]
-	size := numberLength(rest)
+	size := max(jsonspan.Number(rest, 0), 0)
 	if size == 0 {
 		for _, word := range [...]string{"null", "true", "false", "NaN", "Infinity", "-Infinity"} {
 			if len(rest) >= len(word) && rest[:len(word)] == word {
@@ -177,34 +168,15 @@ func (s *Scanner) Literal() string {
 	return rest[:size]
 }
 
-// numberLength returns the length of the JSON number that starts text, or 0.
-func numberLength(text string) int {
-	rest := text
-	if rest != "" && rest[0] == '-' {
-		rest = rest[1:]
-	}
-	digits, rest := CutDigits(rest)
-	if len(digits) > 1 && digits[0] == '0' {
-		return 0
-	}
-	if digits != "" && rest != "" && rest[0] == '.' {
-		digits, rest = CutDigits(rest[1:])
-	}
-	if digits != "" && rest != "" && rest[0]|0x20 == 'e' {
-		_, rest = cutSign(rest[1:])
-		digits, rest = CutDigits(rest)
-	}
-	if digits == "" {
-		return 0
-	}
-	return len(text) - len(rest)
-}
-
 // Skip passes one value of any kind, and returns it as it is written.
 func (s *Scanner) Skip() string {
 	s.Peek()
 	start := s.at
-	s.skip(0)
+	if end := jsonspan.Value(s.text, start, &s.unquoted); end != jsonspan.Broken {
+		s.at = end
+	} else {
+		s.skip(0) // which names the fault, and takes NaN and deep nesting
+	}
 	return s.text[start:s.at]
 }
 
