@@ -133,6 +133,9 @@ func (t *Table) commit(ctx context.Context, input *write.Input, how manner) (Com
 	if err == nil {
 		err = t.env.CheckWritable(ctx, current)
 	}
+	if err == nil && how.replace != write.ReplaceNothing {
+		err = current.Config.CheckReplace("overwrite")
+	}
 	if err != nil && !mayCreate {
 		return Commit{}, err
 	}

@@ -48,6 +48,9 @@ type WriterOptions struct {
 	AnnotateVariant bool
 	// VectorsAsLists writes each VECTOR as a list, which any program can use. Hudi cannot.
 	VectorsAsLists bool
+	// MetaBoundsOnly gives every file, even an empty one, a minimum and a maximum on
+	// Hudi's meta columns and on no other. Daft needs all files alike in that.
+	MetaBoundsOnly bool
 }
 
 // Writer writes a Parquet file, holding one row group in memory at a time.
@@ -60,7 +63,8 @@ type Writer struct {
 	root    *node
 	paths   [][]string
 	flattener
-	twin twin
+	twin           twin
+	metaBoundsOnly bool
 
 	footer meta.File
 	// rows and bytes are those of the open row group.
@@ -88,7 +92,7 @@ func NewWriter(w io.Writer, s *schema.Schema, options WriterOptions) (*Writer, e
 	}
 	writer := &Writer{
 		out: bufio.NewWriterSize(w, 16<<10), offset: int64(len(magic)), schema: s.Arrow(), vectors: text.FormatVectorColumns(s), root: root,
-		footer: meta.File{Version: 1, Schema: l.elements, CreatedBy: createdBy},
+		footer: meta.File{Version: 1, Schema: l.elements, CreatedBy: createdBy}, metaBoundsOnly: options.MetaBoundsOnly,
 	}
 	for i, n := range root.children {
 		writer.addLeaves(n, nil, s.Fields[i].Type.Kind == schema.Vector, compression)
@@ -183,6 +187,10 @@ func (w *Writer) endGroup() error {
 	if w.rows == 0 {
 		return nil
 	}
+	return w.flushGroup()
+}
+
+func (w *Writer) flushGroup() error {
 	group := meta.Group{Rows: int64(w.rows), Offset: w.offset, Chunks: make([]meta.Chunk, len(w.leaves))}
 	for i, leaf := range w.leaves {
 		flush := leaf.Flush
@@ -210,6 +218,9 @@ func (w *Writer) Close(footer map[string]string) error {
 	err := w.err
 	if err == nil {
 		err = w.endGroup()
+	}
+	if err == nil && w.metaBoundsOnly {
+		err = w.keepMetaBounds()
 	}
 	if err == nil {
 		err = w.writeFooter(footer)

@@ -20,7 +20,7 @@ func (parquetFormat) open(r io.ReaderAt, size int64) (decoder, error) {
 }
 
 func (parquetFormat) create(w io.Writer, table *config.Table, stored *schema.Schema) (encoder, error) {
-	options := parquet.WriterOptions{Compression: table.Compression, AnnotateVariant: table.AnnotateVariant}
+	options := parquet.WriterOptions{Compression: table.Compression, AnnotateVariant: table.AnnotateVariant, MetaBoundsOnly: table.MetaBoundsOnly()}
 	if options.Compression == "uncompressed" {
 		options.Compression = "none"
 	}

@@ -152,7 +152,7 @@ func (in *Input) evolve(t *sliceio.Table) (*schema.Schema, error) {
 }
 
 func checkEvolved(t *sliceio.Table, columns *schema.Schema) error {
-	err := cmp.Or(columns.Validate(), basefile.Check(t.Config, columns))
+	err := cmp.Or(columns.Validate(), basefile.Check(t.Config, columns), t.Config.CheckEngines(columns))
 	if errors.Is(err, errs.ErrInvalid) {
 		return &errs.InputError{Cause: err.Error()}
 	}
