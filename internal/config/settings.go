@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/suggest"
 )
 
 // Settings are the properties that a user asks for, under their stored names
@@ -81,10 +82,16 @@ func (s Settings) SetOrReset(name, value string) error {
 
 func optionNamed(name string) (string, option, error) {
 	options := allOptions()
+	var known []string
 	for key, option := range options {
 		if name == key || slices.Contains(option.aliases, name) {
 			return key, option, nil
 		}
+		known = append(append(known, key), option.aliases...)
+	}
+	slices.Sort(known)
+	if near := suggest.Nearest(name, known); near != "" {
+		return "", option{}, errs.New(errs.ErrInvalid, "option %s is not one that Parka honours; did you mean %s?", name, near)
 	}
 	return "", option{}, errs.New(errs.ErrInvalid, "option %s is not one that Parka honours; leave it out, or use one of: %s",
 		name, strings.Join(slices.Sorted(maps.Keys(options)), ", "))
