@@ -104,6 +104,8 @@ func (l *lake) randomCommit(rng *rand.Rand, last string) string {
 	case choice == 3:
 		with(l, func(t *table.Typed[row]) (table.Clustering, error) { return t.Cluster(ctx, table.ClusterOptions{}) })
 	case choice == 4:
+		with(l, func(t *table.Typed[row]) (table.Compaction, error) { return t.Compact(ctx, table.CompactOptions{}) })
+	case choice == 5:
 		with(l, func(t *table.Typed[row]) (table.Commit, error) { return t.DeleteWhere(ctx, "city = ?", some.City) })
 	default:
 		return upsert(l, some)
@@ -223,5 +225,29 @@ func TestALongSchemaIsCutAndOthersParametersStay(t *testing.T) {
 	must(catalog.Sync(t.Context(), wide, to, catalog.Options{Timestamps: true}))
 	if entry = to.entries["my_table"]; entry.Parameters["owner.team"] != "maps" || entry.Parameters["spark.sql.sources.schema.part.2"] != "" || entry.Columns[5].Type != "timestamp" {
 		t.Error(entry)
+	}
+}
+
+func TestWritesDoNotWaitForTheHookButCloseDoes(t *testing.T) {
+	var calls, rows int64
+	began, release := make(chan struct{}, 9), make(chan struct{})
+	l := newLake(t, table.MergeOnRead, "9")
+	l.options.AfterCommit = func(ctx context.Context, trips *table.Table, _ map[string]string) (err error) {
+		began <- struct{}{}
+		<-release
+		calls++
+		rows, err = trips.Count(ctx, table.Query{})
+		return err
+	}
+	with(l, func(trips *table.Typed[row]) (commit table.Commit, err error) {
+		defer close(release)
+		<-began // for the table's creation
+		for id := 0; id < 3 && err == nil; id++ {
+			commit, err = trips.Upsert(t.Context(), []row{{id, "a"}})
+		}
+		return commit, err
+	})
+	if calls != 2 || rows != 3 {
+		t.Errorf("%d calls, of which the last saw %d rows", calls, rows)
 	}
 }
