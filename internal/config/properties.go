@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // The Go libraries for Java's properties syntax lose characters outside the
@@ -17,7 +18,7 @@ const blanks = " \t\f"
 // parseProperties reads Java's properties syntax, in ISO 8859-1.
 func parseProperties(content []byte) (map[string]string, error) {
 	properties := map[string]string{}
-	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content)), "\n")
+	lines := strings.Split(strings.ReplaceAll(strings.ReplaceAll(string(content), "\r\n", "\n"), "\r", "\n"), "\n")
 	for i := 0; i < len(lines); i++ {
 		line := strings.TrimLeft(lines[i], blanks)
 		if line == "" || line[0] == '#' || line[0] == '!' {
@@ -45,8 +46,11 @@ var escapedControls = map[byte]uint16{'t': '\t', 'n': '\n', 'r': '\r', 'f': '\f'
 
 // unescape reads text up to the first unescaped character of stops.
 func unescape(text, stops string) (value, rest string, err error) {
-	var units []uint16
 	i := 0
+	for i < len(text) && text[i] != '\\' && text[i] < utf8.RuneSelf && strings.IndexByte(stops, text[i]) < 0 {
+		i++
+	}
+	plain, units := text[:i], []uint16(nil)
 	for ; i < len(text) && strings.IndexByte(stops, text[i]) < 0; i++ {
 		unit := uint16(text[i])
 		if unit == '\\' && i+1 < len(text) {
@@ -64,7 +68,7 @@ func unescape(text, stops string) (value, rest string, err error) {
 		}
 		units = append(units, unit)
 	}
-	return string(utf16.Decode(units)), text[i:], nil
+	return plain + string(utf16.Decode(units)), text[i:], nil
 }
 
 func formatProperties(properties map[string]string) []byte {
