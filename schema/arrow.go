@@ -44,8 +44,8 @@ var (
 		Bytes:   arrow.BinaryTypes.Binary,
 		Date:    arrow.FixedWidthTypes.Date32,
 		Variant: arrow.StructOf(
-			arrow.Field{Name: "metadata", Type: arrow.BinaryTypes.Binary},
-			arrow.Field{Name: "value", Type: arrow.BinaryTypes.Binary}),
+			arrow.Field{Name: variantParts[0].Name, Type: arrow.BinaryTypes.Binary},
+			arrow.Field{Name: variantParts[1].Name, Type: arrow.BinaryTypes.Binary}),
 	}
 	arrowElements = map[Element]arrow.DataType{
 		Float32: arrow.PrimitiveTypes.Float32,

@@ -62,8 +62,8 @@ func avroVector(stored Type, node avroObject, at avroPlace) (Type, error) {
 
 func avroVariant(stored Type, at avroPlace) (Type, error) {
 	parts := Schema{Fields: stored.Fields}
-	for _, name := range []string{"metadata", "value"} {
-		if part, _ := parts.Field(name); part.Type.Kind != Bytes || part.Nullable || len(stored.Fields) != 2 {
+	for _, wanted := range variantParts {
+		if part, _ := parts.Field(wanted.Name); part.Type.Kind != Bytes || part.Nullable || len(stored.Fields) != len(variantParts) {
 			return Type{}, at.fail(errs.ErrUnsupported, "a VARIANT that is shredded in the table's schema is not supported")
 		}
 	}

@@ -38,6 +38,11 @@ type Query struct {
 	// time or [Earliest], as they stand at Until. Until is inclusive, and by
 	// default the present. A late update that lost on ordering is left out.
 	Since, Until string
+
+	// Reuse makes [Table.Scan] faster by reusing a batch's memory after its iteration,
+	// unless the batch itself has been retained. Retaining a column or a slice of it
+	// is then not enough, and a string taken from it must be copied to be kept.
+	Reuse bool
 }
 
 // Earliest is the [Query].Since that takes in a table's first commit.

@@ -119,6 +119,7 @@ func (t *Typed[T]) encodeKeys(ctx context.Context, rows []T, ordered bool) Batch
 // them that query.Columns names. The rows are the caller's to keep.
 func (t *Typed[T]) Scan(ctx context.Context, query Query) iter.Seq2[T, error] {
 	query.Columns = orElse(query.Columns, t.codec.Schema.Names())
+	query.Reuse = false
 	return t.decode(t.Table.Scan(ctx, query))
 }
 

@@ -26,6 +26,7 @@ func (a *app) scanCommand() *cobra.Command {
 	}
 	command.RunE = a.onTable(func(ctx context.Context, t *table.Table, _ []string) error {
 		query := flags.query()
+		query.Reuse = true
 		if command.Flags().Changed("limit") && query.Limit == 0 {
 			query.Keys = []string{} // the library takes a limit of 0 for none
 		}

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 
@@ -25,6 +26,12 @@ type slots struct {
 
 func (c *column) slots(rows *chunk.Rows) slots {
 	if len(rows.Def) == 0 && len(rows.Rep) == 0 {
+		return slots{count: rows.Entries}
+	}
+	if len(rows.Def) == 0 && c.slotRep == 0 {
+		return slots{count: bytes.Count(rows.Rep, []byte{0})}
+	}
+	if len(rows.Def) == 0 && c.node.isLeaf && c.slotRep == c.node.rep {
 		return slots{count: rows.Entries}
 	}
 	def := rows.Def
@@ -80,8 +87,8 @@ func (c *column) data(s slots, children []arrow.ArrayData, content ...[]byte) ar
 	if c.field.Nullable && s.undefined > 0 {
 		buffers[0], nulls = memory.NewBufferBytes(s.defined), s.undefined
 	}
-	for _, bytes := range content {
-		buffers = append(buffers, memory.NewBufferBytes(bytes))
+	for _, buffer := range content {
+		buffers = append(buffers, memory.NewBufferBytes(buffer))
 	}
 	return array.NewData(c.arrowType, s.count, buffers, children, nulls, 0)
 }
@@ -206,17 +213,25 @@ func (c *column) assembleStructs(leaves []chunk.Rows) (arrow.ArrayData, error) {
 	return c.data(s, children), nil
 }
 
-func (c *column) assembleLists(leaves []chunk.Rows) (arrow.ArrayData, error) {
-	rows, element := &leaves[c.leaf], c.children[0]
-	s := c.slots(rows)
-	offsets, elements, open := make([]int32, 0, s.count+1), 0, false
+// listStarts returns where each list begins among the elements, and how many those are.
+func (c *column) listStarts(rows *chunk.Rows, lists int) (offsets []int32, elements int, err error) {
+	element, open := c.children[0], false
+	offsets = make([]int32, 0, lists+1)
+	if len(rows.Def) == 0 && element.node.isLeaf && element.node.rep == 1 && c.slotRep == 0 {
+		// Every entry is an element, and every row a list.
+		for at := 0; len(offsets) < lists; at++ {
+			at += bytes.IndexByte(rows.Rep[at:], 0)
+			offsets = append(offsets, int32(at))
+		}
+		return offsets, len(rows.Rep), nil
+	}
 	for i, rep := range rows.Rep {
 		if rep > element.slotRep {
 			continue
 		}
 		def := defAt(rows, i)
 		if rep > c.slotRep && (!open || def < element.slotDef) {
-			return nil, c.badLevels()
+			return nil, 0, c.badLevels()
 		}
 		if rep <= c.slotRep && def >= c.slotDef {
 			offsets = append(offsets, int32(elements))
@@ -224,6 +239,16 @@ func (c *column) assembleLists(leaves []chunk.Rows) (arrow.ArrayData, error) {
 		if open = def >= element.slotDef; open {
 			elements++
 		}
+	}
+	return offsets, elements, nil
+}
+
+func (c *column) assembleLists(leaves []chunk.Rows) (arrow.ArrayData, error) {
+	rows := &leaves[c.leaf]
+	s := c.slots(rows)
+	offsets, elements, err := c.listStarts(rows, s.count)
+	if err != nil {
+		return nil, err
 	}
 	children, err := c.assembleChildren(leaves, elements)
 	if err != nil {

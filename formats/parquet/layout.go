@@ -16,10 +16,7 @@ type layout struct {
 	elements []format.SchemaElement
 }
 
-var variantParts = []schema.Field{
-	{Name: metadataName, Type: schema.Type{Kind: schema.Bytes}},
-	{Name: valueName, Type: schema.Type{Kind: schema.Bytes}},
-}
+var variantParts = conform.VariantParts
 
 func (l *layout) addFields(fields []schema.Field) error {
 	for _, f := range fields {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/schema"
 )
@@ -138,10 +139,7 @@ func (n *node) compileList(t schema.Type) error {
 	return err
 }
 
-var variantParts = []schema.Field{
-	{Name: "metadata", Type: schema.Type{Kind: schema.Bytes}},
-	{Name: "value", Type: schema.Type{Kind: schema.Bytes}},
-}
+var variantParts = conform.VariantParts
 
 func (n *node) compileStruct(t schema.Type) (err error) {
 	members := t.Fields

@@ -12,9 +12,13 @@ import (
 	"github.com/parkalake/parka/variant"
 )
 
-var variantParts = schema.StructOf(
-	schema.Field{Name: "metadata", Type: schema.Type{Kind: schema.Bytes}},
-	schema.Field{Name: "value", Type: schema.Type{Kind: schema.Bytes}})
+// VariantParts are the two fields in which a VARIANT is stored, in Arrow's order.
+var VariantParts = func() (parts []schema.Field) {
+	for _, part := range (schema.Type{Kind: schema.Variant}).Arrow().(*arrow.StructType).Fields() {
+		parts = append(parts, schema.Field{Name: part.Name, Type: schema.Type{Kind: schema.Bytes}})
+	}
+	return parts
+}()
 
 // errNoBytes is for what package variant takes as SQL null, but other engines as damage.
 var errNoBytes = errors.New("its metadata and value are empty, and yet it is not null")
@@ -52,7 +56,7 @@ func typeOf(t arrow.DataType) (schema.Type, error) {
 }
 
 func (c column) checkVariants(values arrow.Array) (arrow.Array, *errs.InputError) {
-	converted, err := c.as(variantParts).toStruct(values)
+	converted, err := c.as(schema.StructOf(VariantParts...)).toStruct(values)
 	if err != nil || c.stored {
 		return converted, err
 	}

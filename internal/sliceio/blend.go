@@ -1,6 +1,8 @@
 package sliceio
 
 import (
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -37,13 +39,22 @@ func (t *Table) newBlender(folded *schema.Schema) blender {
 
 func (b *blender) active() bool { return b.partial || b.filling != merge.Filling{} }
 
-// setSource notes the gaps of the batch that is about to be folded.
-func (b *blender) setSource(source int, batch arrow.RecordBatch, absent []bool) {
+func (b *blender) weight() int64 {
+	const cell, header = 8, 24
+	return int64(len(b.blends) * (b.width*cell + header))
+}
+
+// notePartial comes before each change. From a slice's first partial-update block
+// on, Hudi fills absent columns only.
+func (b *blender) notePartial(absent []bool) {
 	if absent != nil && !b.partial {
-		// From a slice's first partial-update block on, Hudi fills absent columns only.
 		b.partial, b.lateFills, b.filling = true, true, merge.Filling{}
 		clear(b.gaps)
 	}
+}
+
+// setSource notes the gaps of the batch that is about to be folded.
+func (b *blender) setSource(source int, batch arrow.RecordBatch, absent []bool) {
 	b.gaps = append(b.gaps[:source], b.gapsOf(batch, absent))
 }
 
@@ -105,6 +116,7 @@ func (b *blender) join(older *entry, newer entry) {
 // picks lists the rows of one result batch.
 type picks struct {
 	blender *blender
+	sources []arrow.RecordBatch
 	// selections has one for all columns or, where rows are blended, one for each.
 	selections []columns.Selection
 	baseSource int32
@@ -112,13 +124,32 @@ type picks struct {
 	scratch    []merge.Cell
 }
 
-// newPicks takes base, which may be nil, as the source after those of the logs.
-func (b *blender) newPicks(baseSource int, base arrow.RecordBatch) *picks {
-	p := &picks{blender: b, baseSource: int32(baseSource), selections: make([]columns.Selection, 1)}
-	if b.active() && baseSource > 0 {
+// newPicks takes base, which may be nil, as the source after the logged ones. It makes room for some spans.
+func (b *blender) newPicks(logged []arrow.RecordBatch, base arrow.RecordBatch, spans int) *picks {
+	p := &picks{blender: b, sources: logged, baseSource: int32(len(logged))}
+	if base != nil {
+		p.sources = append(slices.Clip(logged), base)
+	}
+	if b.active() && len(logged) > 0 {
 		p.selections, p.baseGaps = make([]columns.Selection, b.width), b.gapsOf(base, nil)
+	} else {
+		p.selections = []columns.Selection{{Spans: make([]columns.Span, 0, spans)}}
 	}
 	return p
+}
+
+// wholeBase returns the base rows if they are picked just as they are, or else nil.
+func (p *picks) wholeBase() arrow.RecordBatch {
+	if int(p.baseSource) == len(p.sources) {
+		return nil
+	}
+	base := p.sources[p.baseSource]
+	for _, selection := range p.selections {
+		if !slices.Equal(selection.Spans, []columns.Span{{Source: p.baseSource, Len: int32(base.NumRows())}}) {
+			return nil
+		}
+	}
+	return base
 }
 
 func (p *picks) blends() bool { return p.baseGaps != nil }
@@ -160,9 +191,10 @@ func (p *picks) addCells(cells []merge.Cell) {
 	}
 }
 
-func (p *picks) gather(sources []arrow.RecordBatch) (arrow.RecordBatch, error) {
+func (p *picks) gather(into *columns.Arena) (arrow.RecordBatch, error) {
+	sources := p.sources
 	if len(p.selections) == 1 {
-		return columns.GatherBatch(sources, p.selections[0])
+		return into.CopyBatch(sources, p.selections[0])
 	}
 	gathered, values := make([]arrow.Array, len(p.selections)), make([]arrow.Array, len(sources))
 	for column, selection := range p.selections {
@@ -170,7 +202,7 @@ func (p *picks) gather(sources []arrow.RecordBatch) (arrow.RecordBatch, error) {
 			values[i] = source.Column(column)
 		}
 		var err error
-		if gathered[column], err = columns.Gather(values, selection); err != nil {
+		if gathered[column], err = into.Copy(values, selection); err != nil {
 			return nil, err
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"iter"
 	"slices"
 	"strings"
 
@@ -104,10 +106,7 @@ func (l *blockList) addLog(ctx context.Context, source *logSource) error {
 	if size := source.reader.Size(); size < source.file.CommittedSize {
 		return errs.New(errs.ErrMissing, "it is cut short, at %d of %d bytes; restore it from a copy", size, source.file.CommittedSize)
 	}
-	for block, err := range logfile.Blocks(source, source.reader.Size()) {
-		if torn, ok := errors.AsType[*logfile.TornError](err); ok && l.leftByFailure(torn, source.file) {
-			continue
-		}
+	for block, err := range WholeBlocks(source, source.reader.Size(), source.file, l.table.Config.Version, l.table.Counts) {
 		if err == nil {
 			err = l.add(loggedBlock{block, source})
 		}
@@ -118,13 +117,24 @@ func (l *blockList) addLog(ctx context.Context, source *logSource) error {
 	return nil
 }
 
-// leftByFailure reports whether no commit vouches for torn bytes.
-func (l *blockList) leftByFailure(torn *logfile.TornError, log filegroup.File) bool {
-	// Where files can be appended to, a commit's blocks may follow a failed write's.
-	return l.table.Config.Version < 8 && (torn.Offset >= log.CommittedSize || torn.Instant != "" && !l.table.visible(torn.Instant))
+// WholeBlocks is logfile.Blocks, less the torn bytes that no commit vouches for.
+// Before table version 8 logs are appended to, so a commit's blocks may follow a failed write's.
+func WholeBlocks(content io.ReaderAt, size int64, log filegroup.File, version int, counts func(instant string) bool) iter.Seq2[*logfile.Block, error] {
+	return func(yield func(*logfile.Block, error) bool) {
+		for block, err := range logfile.Blocks(content, size) {
+			torn, isTorn := errors.AsType[*logfile.TornError](err)
+			if isTorn && version < 8 && (torn.Offset >= log.CommittedSize || torn.Instant != "" && !counts(torn.Instant)) {
+				continue
+			}
+			if !yield(block, err) {
+				return
+			}
+		}
+	}
 }
 
-func (t *Table) visible(instant string) bool { return t.Visible == nil || t.Visible(instant) }
+// Counts reports whether the log blocks of an instant do.
+func (t *Table) Counts(instant string) bool { return t.Visible == nil || t.Visible(instant) }
 
 func (l *blockList) add(block loggedBlock) error {
 	instant, log := block.Header[logfile.InstantTime], block.source.file
@@ -134,7 +144,7 @@ func (l *blockList) add(block loggedBlock) error {
 		return l.rollBack(block)
 	case instant == "" || strings.Trim(instant, "0123456789") != "", !ownLog && !l.table.Config.SharesLogs:
 		return errs.New(errs.ErrCorrupt, "the block at offset %d names %q as its write", block.Offset, instant)
-	case block.Kind == logfile.CDC, !ownLog && !l.table.visible(instant):
+	case block.Kind == logfile.CDC, !ownLog && !l.table.Counts(instant):
 		return nil
 	}
 	if l.blocks[instant] == nil {

@@ -1,6 +1,8 @@
 package sliceio
 
 import (
+	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -17,14 +19,14 @@ import (
 // winner then meets the base file's row.
 type Fold struct {
 	table   *Table
-	columns *schema.Schema
-	only    *keyset.Set // nil keeps every key
 	keys    *keyset.Set
 	entries []entry // by the key's number
 
 	rows      []arrow.RecordBatch
 	orderings [][]arrow.Array
 	blender   blender
+	// bytes is what the rows and orderings take.
+	bytes int64
 }
 
 type entry struct {
@@ -48,73 +50,99 @@ func (f *Fold) Find(key string) int { return f.keys.Find(key) }
 // At returns the key at a position, with its standing version.
 func (f *Fold) At(i int) (string, merge.Version) { return f.keys.Keys()[i], f.entries[i].Version }
 
-// addRows takes rows that have the fold's columns. Kind says which are deletes,
-// and absent which columns a partial update leaves alone.
-func (f *Fold) addRows(batch arrow.RecordBatch, kind func(row int) merge.Kind, absent []bool, imposed bool) error {
-	keys, rank, err := f.table.Versions(batch)
+func (t *Table) newFold(folded *schema.Schema, keys int) *Fold {
+	return &Fold{table: t, keys: keyset.New(keys), entries: make([]entry, 0, keys), blender: t.newBlender(folded)}
+}
+
+// bytesPerKey is about what a key's entry and its place in the set take.
+const bytesPerKey = 96
+
+// weight returns about how much memory the fold holds.
+func (f *Fold) weight() int64 { return f.bytes + int64(f.Len())*bytesPerKey + f.blender.weight() }
+
+// add takes the next change, and keeps its memory.
+func (f *Fold) add(c change) error {
+	f.blender.notePartial(c.absent)
+	if c.rows == nil || c.rows.NumRows() == 0 {
+		return nil
+	}
+	if c.listed {
+		f.addDeletes(c)
+		return nil
+	}
+	keys, rank, err := f.table.Versions(c.rows)
 	if err != nil {
 		return err
 	}
 	source := len(f.rows)
-	f.blender.setSource(source, batch, absent)
-	kept := f.add(keys, false, func(row int) entry {
-		e := entry{Version: merge.Version{Rank: rank(row), Kind: kind(row)}, source: int32(source), imposed: imposed}
-		if e.Kind != merge.Row {
-			e.source = int32(len(f.orderings))
+	f.blender.setSource(source, c.rows, c.absent)
+	kept := f.addEntries(keys, false, func(row int) entry {
+		e := entry{Version: merge.Version{Rank: rank(row)}, source: int32(source), imposed: c.imposed}
+		if c.kinds != nil && c.kinds[row] != merge.Row {
+			e.Kind, e.source = c.kinds[row], int32(len(f.orderings))
 		}
 		return e
 	})
 	if kept {
-		f.rows, f.orderings = append(f.rows, batch), append(f.orderings, f.table.OrderingOf(batch))
+		f.rows, f.orderings = append(f.rows, c.rows), append(f.orderings, f.table.OrderingOf(c.rows))
+		f.bytes += columns.Bytes(c.rows)
 	}
 	return nil
 }
 
-func (f *Fold) addDeletes(deletes Deletes, imposed bool) {
-	kind := merge.Delete
-	rank, comparable := f.table.Ranks(deletes.Ordering)
-	if !comparable || len(deletes.Ordering) == 0 || f.table.Config.DeletesErase {
+func (f *Fold) addDeletes(c change) {
+	kind, ordering := merge.Delete, c.rows.Columns()[1:]
+	rank, comparable := f.table.Ranks(ordering)
+	if !comparable || len(ordering) == 0 || f.table.Config.DeletesErase {
 		kind, rank = merge.Erase, merge.Unranked // Hudi lets a delete win if it cannot compare it
 	}
-	kept := f.add(deletes.Keys, true, func(row int) entry {
-		return entry{Version: merge.Version{Rank: rank(row), Kind: kind}, source: int32(len(f.orderings)), imposed: imposed}
+	kept := f.addEntries(c.rows.Column(0).(*array.String), true, func(row int) entry {
+		return entry{Version: merge.Version{Rank: rank(row), Kind: kind}, source: int32(len(f.orderings)), imposed: c.imposed}
 	})
 	if kept {
-		f.orderings = append(f.orderings, deletes.Ordering)
+		f.orderings = append(f.orderings, ordering)
+		f.bytes += columns.Bytes(c.rows)
 	}
 }
 
-// add reports whether any entry now refers to the source of keys. Listed means
-// that they are entries of a delete block.
-func (f *Fold) add(keys *array.String, listed bool, entryAt func(row int) entry) (kept bool) {
-	blends := f.blender.active()
-	for row := range keys.Len() {
-		key := keys.Value(row)
-		if f.only != nil && f.only.Find(key) < 0 {
-			continue
+// addEntries reports whether any entry now refers to the source of keys. Listed
+// means that they are entries of a delete block.
+func (f *Fold) addEntries(keys *array.String, listed bool, entryAt func(row int) entry) (kept bool) {
+	f.entries = slices.Grow(f.entries, keys.Len())
+	var hashes [256]uint32
+	for start := 0; start < keys.Len(); start += len(hashes) {
+		next := hashes[:min(len(hashes), keys.Len()-start)]
+		for i := range next {
+			next[i] = keyset.Hash(keys.Value(start + i))
 		}
-		e := entryAt(row)
-		e.row = int32(row)
-		id, added := f.keys.Add(key)
-		if added {
-			f.entries, kept = append(f.entries, e), true
-			continue
+		f.keys.Warm(next)
+		for i, hash := range next {
+			e := entryAt(start + i)
+			e.row = int32(start + i)
+			if id, added := f.keys.AddHashed(keys.Value(start+i), hash); added {
+				f.entries, kept = append(f.entries, e), true
+			} else if f.follow(&f.entries[id], e, listed) {
+				kept = true
+			}
 		}
-		older := &f.entries[id]
-		if listed && !e.imposed {
-			e.Version = e.Listed(older.Version)
-		}
-		switch {
-		case blends && !e.imposed && e.Kind == merge.Row && older.Kind == merge.Row:
-			f.blender.join(older, e)
-		case e.imposed || e.Beats(older.Version):
-			*older = e
-		default:
-			continue
-		}
-		kept = true
 	}
 	return kept
+}
+
+// follow reports whether anything is left of a version that is logged after an older one.
+func (f *Fold) follow(older *entry, e entry, listed bool) bool {
+	if listed && !e.imposed {
+		e.Version = e.Listed(older.Version)
+	}
+	switch {
+	case f.blender.active() && !e.imposed && e.Kind == merge.Row && older.Kind == merge.Row:
+		f.blender.join(older, e)
+	case e.imposed || e.Beats(older.Version):
+		*older = e
+	default:
+		return false
+	}
+	return true
 }
 
 // Values of entry.met.
@@ -128,28 +156,22 @@ func (e *entry) beatsBase(rank merge.Rank) bool {
 	return e.imposed || e.Beats(merge.Version{Rank: rank})
 }
 
-// apply returns base rows as the logs leave them. Several goroutines may call it.
-func (f *Fold) apply(base arrow.RecordBatch) (arrow.RecordBatch, error) {
+// apply picks the rows that base rows amount to under the logs. Several goroutines may call it.
+func (f *Fold) apply(base arrow.RecordBatch) (*picks, error) {
 	keys, rank, err := f.table.Versions(base)
 	if err != nil {
 		return nil, err
 	}
 	baseSource, runStart := len(f.rows), 0
-	kept := f.blender.newPicks(baseSource, base)
+	hits := f.keys.FindAll(keys, make([]keyset.Hit, 0, min(keys.Len(), f.Len())))
+	kept := f.blender.newPicks(f.rows, base, min(2*len(hits)+1, keys.Len()))
 	leaveOut := func(row int) {
 		kept.addRun(baseSource, runStart, row-runStart)
 		runStart = row + 1
 	}
-	for row := range keys.Len() {
-		key := keys.Value(row)
-		id := f.keys.Find(key)
-		if id < 0 {
-			if f.only != nil && f.only.Find(key) < 0 {
-				leaveOut(row)
-			}
-			continue
-		}
-		e := &f.entries[id]
+	f.warm(hits)
+	for _, hit := range hits {
+		e, row := &f.entries[hit.ID], int(hit.Row)
 		met := lostToBase
 		if e.beatsBase(rank(row)) {
 			met = wonOverBase
@@ -165,7 +187,16 @@ func (f *Fold) apply(base arrow.RecordBatch) (arrow.RecordBatch, error) {
 		}
 	}
 	leaveOut(keys.Len())
-	return kept.gather(append(f.rows[:baseSource:baseSource], base))
+	return kept, nil
+}
+
+// warm reads entries ahead, since an atomic store would wait for each miss of the cache in turn.
+func (f *Fold) warm(hits []keyset.Hit) {
+	var sum int32
+	for _, hit := range hits {
+		sum += f.entries[hit.ID].row
+	}
+	runtime.KeepAlive(sum)
 }
 
 // settle is apply for base rows that are not wanted themselves: it only strikes
@@ -175,25 +206,17 @@ func (f *Fold) settle(base arrow.RecordBatch) error {
 	if err != nil {
 		return err
 	}
-	for row := range keys.Len() {
-		if id := f.keys.Find(keys.Value(row)); id >= 0 && !f.entries[id].beatsBase(rank(row)) {
-			atomic.StoreUint32(&f.entries[id].met, lostToBase)
+	for _, hit := range f.keys.FindAll(keys, nil) {
+		if e := &f.entries[hit.ID]; !e.beatsBase(rank(int(hit.Row))) {
+			atomic.StoreUint32(&e.met, lostToBase)
 		}
 	}
 	return nil
 }
 
-// emitRest hands over the log rows that no base row has dealt with.
-func (f *Fold) emitRest(emit func(arrow.RecordBatch) error) error {
-	rest, limit := f.blender.newPicks(len(f.rows), nil), 0
-	flush := func() error {
-		batch, err := rest.gather(f.rows)
-		if err != nil {
-			return err
-		}
-		rest = f.blender.newPicks(len(f.rows), nil)
-		return emit(batch)
-	}
+// eachRest picks the log rows that no base row has dealt with.
+func (f *Fold) eachRest(visit func(*picks) error) error {
+	rest, limit := f.blender.newPicks(f.rows, nil, 0), 0
 	for id := range f.entries {
 		e := &f.entries[id]
 		if e.Kind != merge.Row || e.met != unmet {
@@ -203,38 +226,16 @@ func (f *Fold) emitRest(emit func(arrow.RecordBatch) error) error {
 			limit = BatchRows(f.rows)
 		}
 		if rest.add(e); rest.rows() == limit {
-			if err := flush(); err != nil {
+			if err := visit(rest); err != nil {
 				return err
 			}
+			rest = f.blender.newPicks(f.rows, nil, 0)
 		}
 	}
 	if rest.rows() == 0 {
 		return nil
 	}
-	return flush()
-}
-
-// tombstones returns the ordered deletes that stand, once the base file has been applied.
-func (f *Fold) tombstones() ([]Deletes, error) {
-	keys, rows := make([][]string, len(f.orderings)), make([]columns.Selection, len(f.orderings))
-	for id, key := range f.keys.Keys() {
-		if e := &f.entries[id]; e.Kind == merge.Delete && e.met != lostToBase {
-			keys[e.source] = append(keys[e.source], key)
-			rows[e.source].Add(0, int(e.row))
-		}
-	}
-	var standing []Deletes
-	for source, ordering := range f.orderings {
-		if len(keys[source]) == 0 {
-			continue
-		}
-		values, err := columns.GatherBatch([]arrow.RecordBatch{columns.Batch(ordering...)}, rows[source])
-		if err != nil {
-			return nil, err
-		}
-		standing = append(standing, Deletes{Keys: columns.Strings(keys[source]), Ordering: values.Columns()})
-	}
-	return standing, nil
+	return visit(rest)
 }
 
 // A batch that is put together from others stays within both of these.
@@ -250,18 +251,4 @@ func BatchRows(sources []arrow.RecordBatch) int {
 		widest = max(widest, columns.Bytes(source)/max(1, source.NumRows()))
 	}
 	return int(max(1, min(batchRows, batchBytes/widest)))
-}
-
-func (f *Fold) effects() (added, replaced, removed int64) {
-	for id := range f.entries {
-		switch e := &f.entries[id]; {
-		case e.met == unmet && e.Kind == merge.Row:
-			added++
-		case e.met == wonOverBase && e.Kind == merge.Row:
-			replaced++
-		case e.met == wonOverBase:
-			removed++
-		}
-	}
-	return added, replaced, removed
 }

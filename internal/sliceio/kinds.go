@@ -80,6 +80,20 @@ func (t *Table) Kinds(batch arrow.RecordBatch) func(row int) merge.Kind {
 	}
 }
 
+// kindsOf lists the Kinds of a batch's rows, or is nil if none is a delete.
+func (t *Table) kindsOf(batch arrow.RecordBatch) (kinds []merge.Kind) {
+	kind, rows := t.Kinds(batch), int(batch.NumRows())
+	for row := range rows {
+		if k := kind(row); k != merge.Row {
+			if kinds == nil {
+				kinds = make([]merge.Kind, rows)
+			}
+			kinds[row] = k
+		}
+	}
+	return kinds
+}
+
 // holds returns a test for rows whose value Java prints as one of texts. It is nil for no values.
 func holds(values arrow.Array, texts ...string) func(row int) bool {
 	var printed func(row int) string

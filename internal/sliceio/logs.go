@@ -1,15 +1,19 @@
 package sliceio
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"io"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/formats/logfile"
+	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/keyset"
@@ -19,34 +23,43 @@ import (
 // FoldLogs reads logs in order. The fold keeps the named columns of each row
 // beside those that merging needs. If only is not nil, it keeps just those keys.
 func (t *Table) FoldLogs(ctx context.Context, logs []filegroup.File, names []string, only *keyset.Set) (*Fold, error) {
-	if t.unmergeable != nil && len(logs) > 0 {
-		return nil, t.unmergeable
+	return t.foldAll(ctx, logs, Changes{}, t.foldColumns(names), only, math.MaxInt64)
+}
+
+func (t *Table) foldColumns(names []string) *schema.Schema {
+	return t.VersionColumns(slices.Concat(names, t.kindColumns())...)
+}
+
+// overflow ends a fold that would hold about weight bytes, which is too many.
+type overflow struct{ weight int64 }
+
+func (o *overflow) Error() string { return fmt.Sprintf("merging would take %d bytes", o.weight) }
+
+// foldAll fails with an overflow as soon as the fold seems bound to exceed limit.
+func (t *Table) foldAll(ctx context.Context, logs []filegroup.File, imposed Changes, folded *schema.Schema, only *keyset.Set, limit int64) (*Fold, error) {
+	f, total, begun := t.newFold(folded, 0), Bytes(filegroup.Slice{Logs: logs}), int64(1)
+	var arena *columns.Arena
+	if only != nil {
+		arena = new(columns.Arena) // the rows that are kept are copied
 	}
-	f := &Fold{table: t, columns: t.VersionColumns(slices.Concat(names, t.kindColumns())...), only: only, keys: keyset.New(0)}
-	f.blender = t.newBlender(f.columns)
-	// The changelog column is in the blocks' schemas, and need not be in the table's.
-	read := t.withSources(f.columns)
-	wanted := append(read.Names(), operationColumn)
-	err := t.eachBlock(ctx, logs, func(block *logfile.Block, log filegroup.File) error {
-		if block.Kind == logfile.Delete {
-			return f.addDeleteBlock(block)
+	err := t.eachOrigin(ctx, logs, imposed, func(from origin) error {
+		if from.block != nil {
+			begun += from.block.Size
 		}
-		absent, err := f.absentFrom(block)
-		if err != nil {
+		return t.readOrigin(ctx, from, folded, arena.Bytes, func(c change) (err error) {
+			if only != nil {
+				c, err = t.narrowed(c, only)
+				arena.Release()
+			}
+			if err == nil {
+				err = f.add(c)
+			}
+			weight := f.weight()
+			if foreseen := int64(float64(weight) * max(1, float64(total)/float64(begun))); err == nil && foreseen > limit && weight > limit/8 {
+				return &overflow{foreseen}
+			}
 			return err
-		}
-		for batch, err := range block.Rows(wanted) {
-			if err == nil {
-				err = f.addLogged(batch, read, absent, log.Partition)
-			}
-			if err == nil {
-				err = ctx.Err()
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
+		})
 	})
 	if err != nil {
 		return nil, err
@@ -71,9 +84,9 @@ func isPartial(block *logfile.Block) bool {
 	return strings.EqualFold(block.Header[logfile.IsPartial], "true")
 }
 
-// absentFrom returns which of the fold's columns a partial-update block leaves
+// absentFrom returns which of the columns a partial-update block leaves
 // alone. For any other block it returns nil.
-func (f *Fold) absentFrom(block *logfile.Block) ([]bool, error) {
+func (t *Table) absentFrom(block *logfile.Block, want *schema.Schema) ([]bool, error) {
 	if !isPartial(block) {
 		return nil, nil
 	}
@@ -81,36 +94,76 @@ func (f *Fold) absentFrom(block *logfile.Block) ([]bool, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, needed := range f.table.VersionColumns().Fields {
-		if given.Index(needed.Name) < 0 && !f.table.derives(needed.Name) {
+	for _, needed := range t.VersionColumns().Fields {
+		if given.Index(needed.Name) < 0 && !t.derives(needed.Name) {
 			return nil, errs.New(errs.ErrUnsupported,
 				"offset %d: a partial-update block without column %q is not supported; compact the table with Spark", block.Offset, needed.Name)
 		}
 	}
-	absent := make([]bool, len(f.columns.Fields))
-	for i, column := range f.columns.Fields {
-		absent[i] = given.Index(column.Name) < 0 && !f.table.derives(column.Name)
+	absent := make([]bool, len(want.Fields))
+	for i, column := range want.Fields {
+		absent[i] = given.Index(column.Name) < 0 && !t.derives(column.Name)
 	}
 	return absent, nil
 }
 
-func (f *Fold) addLogged(logged arrow.RecordBatch, read *schema.Schema, absent []bool, partition string) error {
-	batch, err := conform.Stored(logged, read)
-	if err == nil {
-		batch, err = f.table.derive(batch, f.columns, partition)
-	}
+func (t *Table) readLogged(ctx context.Context, from origin, want *schema.Schema, allocate func(int) []byte, visit func(change) error) error {
+	absent, err := t.absentFrom(from.block, want)
 	if err != nil {
 		return err
 	}
-	return f.addRows(batch, f.table.Kinds(logged), absent, false)
-}
-
-func (f *Fold) addDeleteBlock(block *logfile.Block) error {
-	for batch, err := range block.Deletes() {
-		if err != nil {
+	read := t.withSources(want)
+	// The changelog column is in the blocks' schemas, and need not be in the table's.
+	for logged, err := range from.block.RowsIn(append(read.Names(), operationColumn), allocate) {
+		var rows arrow.RecordBatch
+		if err == nil {
+			rows, err = conform.Stored(logged, read)
+		}
+		if err == nil {
+			rows, err = t.derive(rows, want, from.log.Partition)
+		}
+		if err == nil {
+			err = visit(change{rows: rows, kinds: t.kindsOf(logged), absent: absent})
+		}
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		f.addDeletes(Deletes{Keys: batch.Column(0).(*array.String), Ordering: batch.Columns()[2:]}, false)
+	}
+	return nil
+}
+
+func readDeletes(ctx context.Context, block *logfile.Block, visit func(change) error) error {
+	for batch, err := range block.Deletes() {
+		if err == nil {
+			const partitionPath = 1
+			err = visit(change{rows: columns.Batch(slices.Delete(slices.Clone(batch.Columns()), partitionPath, partitionPath+1)...), listed: true})
+		}
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reopen visits an origin again, after the log that it was found in has been closed.
+func (t *Table) reopen(ctx context.Context, from origin, visit func(origin) error) error {
+	if from.block == nil {
+		return visit(from)
+	}
+	source := logSource{file: from.log, store: t.Store}
+	if err := source.open(ctx); err != nil {
+		return source.fail(err)
+	}
+	defer source.close()
+	offset, size := from.block.Offset, from.block.Size
+	for block, err := range logfile.Blocks(io.NewSectionReader(&source, offset, size), size) {
+		if err == nil {
+			block.Offset = offset
+			err = visit(origin{log: from.log, block: block})
+		}
+		if err != nil {
+			return source.fail(err)
+		}
 	}
 	return nil
 }

@@ -9,9 +9,9 @@ import (
 
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/basefile"
-	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/expr"
 	"github.com/parkalake/parka/internal/keyset"
+	"github.com/parkalake/parka/internal/progress"
 	"github.com/parkalake/parka/schema"
 )
 
@@ -22,57 +22,114 @@ type Query struct {
 	// Filter and Keys each narrow the rows, unless they are nil.
 	Filter *expr.Filter
 	Keys   *keyset.Set
+	// BaseRows goes with Keys. Of the base file of a group that it lists only these
+	// rows hold them: rising, and counted from the start of the file.
+	BaseRows map[filegroup.ID][]int64
+	// Lend lets a batch's memory be reused after the iteration that yields what was made of it.
+	Lend bool
+	// Superseded has rows decoded even if they are known to be replaced, so that damage shows.
+	Superseded bool
+	// Meter, unless nil, counts the Bytes of the slices as they are read.
+	Meter *progress.Meter
 }
 
-// reader is an open slice: its logs folded, its base file not yet read.
-type reader struct {
-	table *Table
+func (q Query) needed() []string {
+	if q.Filter == nil {
+		return q.Columns
+	}
+	return append(q.Filter.Columns(), q.Columns...)
+}
+
+// job is what a reader is opened for.
+type job struct {
 	query Query
-	// partition is the slice's, from which some columns may have to be derived.
-	partition string
-	base      *basefile.Reader // nil if there is none, or if it has none of the keys
-	fold      *Fold            // nil if base rows pass as they are
+	// imposed are merged after the logs.
+	imposed Changes
+	// rewrites has the keys of all base rows checked, and tombstones the ordered deletes that stand kept.
+	rewrites, tombstones bool
+	// foldLimit is what a fold of the whole slice may hold, and bucketLimit a fold of a part of it.
+	foldLimit, bucketLimit int64
+}
+
+// reader is an open slice: its changes settled, its rows not yet read.
+type reader struct {
+	job
+	table *Table
+	slice filegroup.Slice
+	base  *basefile.Reader // nil if there is none, or if it has none of the keys
 	// read are the columns to decode, and result those to return.
 	read   *schema.Schema
 	result *arrow.Schema
-	// logsMatch is false if no log row passes the filter.
+
+	// At most one of these is set. Without any, base rows pass as they are.
+	fold      *Fold
+	standing  *standing
+	scattered *scatter
+
+	// logsMatch is false if no row of the fold passes the filter.
 	logsMatch bool
-	// partsLeft holds the last task back until every base row has met the logs.
-	partsLeft sync.WaitGroup
+	// outcomes has one for each bucket that was scattered, or else just one.
+	outcomes []outcome
+	// stepsLeft holds the last step back until every base row has met the logs.
+	stepsLeft sync.WaitGroup
 }
 
-func (t *Table) open(ctx context.Context, slice filegroup.Slice, query Query, alwaysFold bool) (r *reader, err error) {
-	names := query.Columns
-	if query.Filter != nil {
-		names = append(query.Filter.Columns(), names...)
+func (t *Table) open(ctx context.Context, slice filegroup.Slice, j job) (*reader, error) {
+	r := &reader{
+		job: j, table: t, slice: slice, outcomes: []outcome{{keepsTombstones: j.tombstones}},
+		read: t.Stored.Select(j.query.needed()...), result: t.Stored.Select(j.query.Columns...).Arrow(),
 	}
-	r = &reader{table: t, query: query, partition: slice.Partition, read: t.Stored.Select(names...), result: t.Stored.Select(query.Columns...).Arrow()}
-	if alwaysFold || len(slice.Logs) > 0 || query.Keys != nil {
-		if r.fold, err = t.FoldLogs(ctx, slice.Logs, names, query.Keys); err != nil {
-			return nil, err
-		}
-		r.read = r.fold.columns
-		if r.logsMatch, err = r.anyLogRowMatches(); err != nil {
-			return nil, err
-		}
+	var err error
+	if len(slice.Logs) > 0 || j.rewrites {
+		r.read = t.foldColumns(j.query.needed())
+		r.fold, err = t.foldAll(ctx, slice.Logs, j.imposed, r.read, j.query.Keys, j.foldLimit)
 	}
-	if slice.Base == nil {
-		return r, nil
+	heavy, overflows := errors.AsType[*overflow](err)
+	if err == nil || overflows {
+		err = r.openBase(ctx)
 	}
-	if r.base, err = basefile.Open(ctx, t.Store, *slice.Base); err != nil {
+	switch {
+	case err != nil:
+	case overflows:
+		err = r.spill(ctx, slice.Logs, heavy.weight)
+	case r.fold != nil:
+		r.logsMatch, err = r.anyLogRowMatches()
+	}
+	if err != nil {
+		r.close()
 		return nil, err
 	}
-	if query.Keys != nil && !r.base.MayHold(query.Keys.Keys()) {
+	return r, nil
+}
+
+func (r *reader) openBase(ctx context.Context) (err error) {
+	if r.slice.Base == nil {
+		return nil
+	}
+	if r.base, err = basefile.Open(ctx, r.table.Store, *r.slice.Base); err != nil || r.query.Keys == nil {
+		return err
+	}
+	if _, known := r.query.BaseRows[r.slice.ID]; !known && !r.base.MayHold(r.query.Keys.Keys()) {
 		r.close()
 		r.base = nil
 	}
-	return r, nil
+	return nil
 }
 
 func (r *reader) close() {
 	if r.base != nil {
 		_ = r.base.Close()
 	}
+	if r.scattered != nil {
+		r.scattered.file.Close()
+	}
+}
+
+func (r *reader) parts() int {
+	if r.base == nil {
+		return 0
+	}
+	return r.base.Parts()
 }
 
 func (r *reader) anyLogRowMatches() (bool, error) {
@@ -87,120 +144,39 @@ func (r *reader) anyLogRowMatches() (bool, error) {
 	return false, nil
 }
 
-type emitter = func(arrow.RecordBatch) error
+// step is a piece of the work of reading a slice.
+type step = func(context.Context, emitter) error
 
-// tasks returns the work of reading the slice. The tasks may run at once, but
-// must be started in order. The last one closes the reader.
-func (r *reader) tasks() []func(context.Context, emitter) error {
-	var tasks []func(context.Context, emitter) error
-	for part := 0; r.base != nil && part < r.base.Parts(); part++ {
-		r.partsLeft.Add(1)
-		tasks = append(tasks, func(ctx context.Context, emit emitter) error {
-			defer r.partsLeft.Done()
-			return r.readPart(ctx, part, r.finishing(emit))
-		})
+// steps may run at once, but must be started in order. The last one closes the reader.
+func (r *reader) steps() []step {
+	var steps []step
+	switch {
+	case r.standing != nil:
+		steps = r.standingSteps()
+	case r.scattered != nil:
+		steps = r.bucketSteps()
+	default:
+		for part := range r.parts() {
+			steps = append(steps, func(ctx context.Context, emit emitter) error { return r.readPart(ctx, part, emit) })
+		}
 	}
-	return append(tasks, func(_ context.Context, emit emitter) error {
-		r.partsLeft.Wait()
+	r.stepsLeft.Add(len(steps))
+	for i, read := range steps {
+		steps[i] = func(ctx context.Context, emit emitter) error {
+			defer r.stepsLeft.Done()
+			return read(ctx, r.finishing(emit))
+		}
+	}
+	return append(steps, func(_ context.Context, emit emitter) error {
+		r.stepsLeft.Wait()
 		r.close()
-		if r.fold == nil {
-			return nil
-		}
-		return r.fold.emitRest(r.finishing(emit))
+		return r.emitRest(r.finishing(emit))
 	})
 }
 
-// finishing filters and projects merged rows on their way to emit.
-func (r *reader) finishing(emit emitter) emitter {
-	return func(merged arrow.RecordBatch) error {
-		batch := columns.Project(merged, r.result)
-		if r.query.Filter != nil {
-			selected, err := r.query.Filter.Select(merged)
-			if err != nil {
-				return err
-			}
-			if batch, err = columns.GatherBatch([]arrow.RecordBatch{batch}, selected); err != nil {
-				return err
-			}
-		}
-		if batch.NumRows() == 0 {
-			return nil
-		}
-		return emit(batch)
-	}
-}
-
-func (r *reader) readPart(ctx context.Context, part int, emit emitter) error {
-	if r.query.Keys != nil {
-		if found, err := r.partHasKey(ctx, part); !found {
-			return err
-		}
-	}
-	// A row that is made of several may pass a filter that none of them passes.
-	blends := r.fold != nil && len(r.fold.rows) > 0 && r.fold.blender.active()
-	if r.query.Filter != nil && !blends && !r.query.Filter.MayMatch(r.statsOf(part)) {
-		if !r.logsMatch || len(r.table.Ordering) == 0 {
-			return nil
-		}
-		// No base row here is wanted, but one may be newer than a log row that is.
-		return r.eachBatch(ctx, part, r.table.VersionColumns(), r.fold.settle)
-	}
-	return r.eachBatch(ctx, part, r.read, func(batch arrow.RecordBatch) (err error) {
-		if r.fold != nil {
-			if batch, err = r.fold.apply(batch); err != nil {
-				return r.base.Fail(err)
-			}
-		}
-		return emit(batch)
-	})
-}
-
-func (r *reader) statsOf(part int) func(string) expr.Stats {
-	return func(name string) expr.Stats {
-		if r.table.derives(name) {
-			return expr.Stats{}
-		}
-		column, _ := r.read.Field(name)
-		return r.base.Stats(part, column)
-	}
-}
-
-var errFound = errors.New("found")
-
-// partHasKey spares decoding the other columns of a part that has none of the keys.
-func (r *reader) partHasKey(ctx context.Context, part int) (bool, error) {
-	if !r.base.PartMayHold(part, r.query.Keys.Keys()) {
-		return false, nil
-	}
-	err := r.eachBatch(ctx, part, r.table.VersionColumns(), func(batch arrow.RecordBatch) error {
-		keys, _, err := r.table.Versions(batch)
-		if err != nil {
-			return r.base.Fail(err)
-		}
-		for row := range keys.Len() {
-			if r.query.Keys.Find(keys.Value(row)) >= 0 {
-				return errFound
-			}
-		}
+func (r *reader) emitRest(emit emitter) error {
+	if r.fold == nil {
 		return nil
-	})
-	if errors.Is(err, errFound) {
-		return true, nil
 	}
-	return false, err
-}
-
-func (r *reader) eachBatch(ctx context.Context, part int, want *schema.Schema, visit emitter) error {
-	for batch, err := range r.base.Read(ctx, part, r.table.withSources(want)) {
-		if err == nil {
-			if batch, err = r.table.derive(batch, want, r.partition); err != nil {
-				return r.base.Fail(err)
-			}
-			err = visit(batch)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return r.fold.eachRest(func(rest *picks) error { return r.emitPicks(rest, nil, emit) })
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/parkalake/parka/formats/logfile"
 	"github.com/parkalake/parka/internal/basefile"
 	"github.com/parkalake/parka/internal/columns"
-	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/schema"
 )
 
@@ -73,91 +72,6 @@ func (t *Table) WriteLog(ctx context.Context, w io.Writer, file filegroup.File, 
 		}
 		if err == nil {
 			err = ctx.Err()
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Written describes a new base file.
-type Written struct {
-	Rows int64
-	// Added, Replaced and Removed count what logs, updates and deletes did to the
-	// old base file's rows.
-	Added, Replaced, Removed int64
-
-	fold *Fold
-}
-
-// Tombstones returns the ordered deletes that a base file cannot hold. If they
-// are not logged again, an older row can bring their keys back.
-func (w Written) Tombstones() ([]Deletes, error) { return w.fold.tombstones() }
-
-// WriteBase writes the rows of old, with its logs and then changes applied, as
-// the base file. For a new group old has no files. Rows are read and merged on up
-// to threads goroutines while the caller's encodes them.
-func (t *Table) WriteBase(ctx context.Context, w io.Writer, file filegroup.File, old filegroup.Slice, changes Changes, threads int) (Written, error) {
-	r, err := t.open(ctx, old, Query{Columns: t.RowColumns().Names()}, true)
-	if err != nil {
-		return Written{}, err
-	}
-	defer r.close()
-	if err := r.fold.impose(changes); err != nil {
-		return Written{}, err
-	}
-	maxRows := int64(len(r.fold.entries) + changes.InsertCount)
-	if r.base != nil {
-		maxRows += r.base.Rows()
-	}
-	out, err := basefile.NewWriter(w, t.Config, t.Stored, maxRows)
-	if err != nil {
-		return Written{}, err
-	}
-	written := Written{fold: r.fold}
-	stamper := stamper{stored: t.Stored.Arrow(), partition: file.Partition, fileName: file.Name()}
-	for rows, err := range parallel.Ordered(ctx, threads, rewriteTasks(r, changes.Inserts)) {
-		if err == nil {
-			err = out.Write(stamper.stamp(rows))
-		}
-		if err != nil {
-			return Written{}, err
-		}
-		written.Rows += rows.NumRows()
-	}
-	written.Added, written.Replaced, written.Removed = r.fold.effects()
-	return written, out.Close()
-}
-
-func rewriteTasks(r *reader, inserts []Rows) func(func(parallel.Task[arrow.RecordBatch], error) bool) {
-	tasks := r.tasks()
-	for _, next := range inserts {
-		tasks = append(tasks, func(_ context.Context, emit emitter) error {
-			rows, err := next()
-			if err != nil {
-				return err
-			}
-			return emit(rows)
-		})
-	}
-	return func(yield func(parallel.Task[arrow.RecordBatch], error) bool) {
-		for _, task := range tasks {
-			if !yield(task, nil) {
-				return
-			}
-		}
-	}
-}
-
-func (f *Fold) impose(changes Changes) error {
-	for _, deletes := range changes.Deletes {
-		f.addDeletes(deletes, true)
-	}
-	for _, next := range changes.Updates {
-		rows, err := next()
-		if err == nil {
-			err = f.addRows(columns.Project(rows, f.columns.Arrow()), f.table.Kinds(rows), nil, true)
 		}
 		if err != nil {
 			return err

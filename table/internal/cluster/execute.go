@@ -1,9 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -15,6 +17,7 @@ import (
 	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/parallel"
+	"github.com/parkalake/parka/internal/progress"
 	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/table/internal/commit"
@@ -46,12 +49,16 @@ func execute(ctx context.Context, tx *commit.Tx, p plan, threads int) (int, erro
 		return 0, err
 	}
 	result := commit.Result{Operation: "CLUSTER", Stats: make([]timeline.WriteStat, len(tasks))}
-	atOnce := parallel.Threads(threads)
 	if len(by) > 0 {
-		result.Extra, atOnce = map[string]string{sortedByKey: strings.Join(p.sortBy, ",")}, sortedAtOnce(p.bins, atOnce, tx.Config.MaxFileSize)
+		result.Extra = map[string]string{sortedByKey: strings.Join(p.sortBy, ",")}
 	}
+	c := copier{tx: tx, by: by, meter: tx.Meter("clustering", progress.Bytes, sliceio.Bytes(slices.Concat(p.bins...)...))}
+	defer c.meter.End()
+	var atOnce int
+	atOnce, c.table = tx.SideBySide(threads, len(tasks))
+	c.threads = parallel.Share(threads, atOnce)
 	err = parallel.Each(ctx, atOnce, len(tasks), func(ctx context.Context, i int) (err error) {
-		result.Stats[i], err = tasks[i].run(ctx, tx, by, parallel.Share(threads, min(atOnce, len(tasks))))
+		result.Stats[i], err = c.run(ctx, tasks[i])
 		return err
 	})
 	if err != nil {
@@ -66,20 +73,12 @@ func execute(ctx context.Context, tx *commit.Tx, p plan, threads int) (int, erro
 	return len(tasks), tx.Commit(ctx, result)
 }
 
-// sortedAtOnce keeps the rows that are in memory to about one full file's.
-func sortedAtOnce(bins []bin, threads int, maxBytes int64) int {
-	largest := int64(1)
-	for _, b := range bins {
-		largest = max(largest, totalSize(b))
-	}
-	return int(max(1, min(int64(threads), maxBytes/largest)))
-}
-
 // tasksOf leaves out the bins that have no rows.
 func tasksOf(ctx context.Context, tx *commit.Tx, bins []bin, threads int) (tasks []task, err error) {
 	counts := make([]int64, len(bins))
-	err = parallel.Each(ctx, threads, len(bins), func(ctx context.Context, i int) (err error) {
-		counts[i], err = countRows(ctx, tx, bins[i])
+	atOnce, table := tx.SideBySide(threads, len(bins))
+	err = parallel.Each(ctx, atOnce, len(bins), func(ctx context.Context, i int) (err error) {
+		counts[i], err = countRows(ctx, tx, table, bins[i])
 		return err
 	})
 	for i, b := range bins {
@@ -93,7 +92,7 @@ func tasksOf(ctx context.Context, tx *commit.Tx, bins []bin, threads int) (tasks
 	return tasks, err
 }
 
-func countRows(ctx context.Context, tx *commit.Tx, b bin) (count int64, err error) {
+func countRows(ctx context.Context, tx *commit.Tx, table *sliceio.Table, b bin) (count int64, err error) {
 	var logged []filegroup.Slice
 	for _, slice := range b {
 		if len(slice.Logs) > 0 {
@@ -106,7 +105,7 @@ func countRows(ctx context.Context, tx *commit.Tx, b bin) (count int64, err erro
 		}
 		count += rows
 	}
-	for batch, err := range sliceio.Read(ctx, tx.Table, logged, sliceio.Query{Columns: []string{schema.RecordKey}}, 1, sliceio.Unchanged) {
+	for batch, err := range sliceio.Read(ctx, table, logged, sliceio.Query{Lend: true}, 1, sliceio.Unchanged) {
 		if err != nil {
 			return 0, err
 		}
@@ -115,25 +114,49 @@ func countRows(ctx context.Context, tx *commit.Tx, b bin) (count int64, err erro
 	return count, nil
 }
 
-func (t task) run(ctx context.Context, tx *commit.Tx, by []schema.Field, threads int) (timeline.WriteStat, error) {
-	rows := sliceio.Read(ctx, tx.Table, t.bin, sliceio.Query{Columns: tx.RowColumns().Names()}, threads, sliceio.Unchanged)
-	if len(by) > 0 {
-		rows = sorted(rows, by)
+// copier runs tasks. The table has the budget of one.
+type copier struct {
+	tx      *commit.Tx
+	table   *sliceio.Table
+	by      []schema.Field
+	threads int
+	meter   *progress.Meter
+}
+
+// eachBatch visits a bin's rows in the order of the new file. A batch is valid during its visit.
+func (c copier) eachBatch(ctx context.Context, b bin, visit visitor) error {
+	// The writer and the sort each hold as much as the folds do.
+	table := c.table.Sharing(2)
+	query := sliceio.Query{Columns: table.RowColumns().Names(), Lend: len(c.by) == 0, Meter: c.meter}
+	rows := sliceio.Read(ctx, table, b, query, c.threads, sliceio.Unchanged)
+	if len(c.by) > 0 {
+		return visitSorted(ctx, rows, c.by, table.Memory.Share(2), visit)
 	}
+	for batch, err := range rows {
+		if err == nil {
+			err = visit(batch)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c copier) run(ctx context.Context, t task) (timeline.WriteStat, error) {
+	tx := c.tx
 	stat, err := tx.Write(ctx, t.output, func(w io.Writer) error {
 		out, err := basefile.NewWriter(w, tx.Config, tx.Stored, t.rows)
 		if err != nil {
 			return err
 		}
 		var written int64
-		for batch, err := range rows {
-			if err == nil {
-				err = out.Write(stamp(batch, tx.Stored.Arrow(), t.output.File))
-			}
-			if err != nil {
-				return err
-			}
+		err = c.eachBatch(ctx, t.bin, func(batch arrow.RecordBatch) error {
 			written += batch.NumRows()
+			return cmp.Or(out.Write(stamp(batch, tx.Stored.Arrow(), t.output.File)), ctx.Err())
+		})
+		if err != nil {
+			return err
 		}
 		if written != t.rows {
 			return errs.New(errs.ErrCorrupt, "%s gave %d rows, and then %d", describe(tx, t.bin), t.rows, written)

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -10,6 +11,7 @@ import (
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/merge"
 	"github.com/parkalake/parka/internal/sliceio"
+	"github.com/parkalake/parka/internal/spill"
 	"github.com/parkalake/parka/internal/suggest"
 	"github.com/parkalake/parka/schema"
 )
@@ -29,32 +31,65 @@ func sortFields(table *sliceio.Table, names []string) ([]schema.Field, error) {
 	return fields, nil
 }
 
-// sorted holds all the rows, and yields them in ascending order with nulls first, as Spark sorts.
-func sorted(rows sliceio.Batches, by []schema.Field) sliceio.Batches {
-	return func(yield func(arrow.RecordBatch, error) bool) {
-		var sources []arrow.RecordBatch
-		for batch, err := range rows {
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			sources = append(sources, batch)
-		}
-		order, err := orderOf(sources, by)
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		for piece := range slices.Chunk(order, sliceio.BatchRows(sources)) {
-			var selection columns.Selection
-			for _, at := range piece {
-				selection.Add(int(at.source), int(at.row))
-			}
-			if batch, err := columns.GatherBatch(sources, selection); !yield(batch, err) || err != nil {
-				return
-			}
-		}
+// visitSorted visits rows in ascending order with nulls first, as Spark sorts.
+// It holds about as many as the budget allows, and merges the rest from the disk.
+func visitSorted(ctx context.Context, rows sliceio.Batches, by []schema.Field, memory spill.Budget, visit visitor) error {
+	spilled := runs{by: by, file: memory.NewFile()}
+	defer spilled.file.Close()
+	var (
+		held        []arrow.RecordBatch
+		size, count int64
+	)
+	makeRoom := func() error {
+		spilled.blockRows = min(sliceio.BatchRows(held), int(max(leastBlockRows, memory.Share(2*mergedAtOnce).Limit()*count/size)))
+		err := spilled.add(func(visit visitor) error { return sortHeld(held, by, spilled.blockRows, visit) })
+		held, size, count = nil, 0, 0
+		return err
 	}
+	for batch, err := range rows {
+		if err == nil && size > memory.Limit() {
+			err = makeRoom()
+		}
+		if err != nil {
+			return err
+		}
+		held, size, count = append(held, batch), size+columns.Bytes(batch)+batch.NumRows()*positionBytes, count+batch.NumRows()
+	}
+	if len(spilled.sorted) == 0 {
+		return sortHeld(held, by, sliceio.BatchRows(held), visit)
+	}
+	if err := makeRoom(); err != nil {
+		return err
+	}
+	return spilled.mergeAll(ctx, visit)
+}
+
+const (
+	leastBlockRows = 16
+	positionBytes  = 16 // with the room that a growing list has to spare
+)
+
+func sortHeld(sources []arrow.RecordBatch, by []schema.Field, batchRows int, visit visitor) error {
+	order, err := orderOf(sources, by)
+	if err != nil {
+		return err
+	}
+	for piece := range slices.Chunk(order, batchRows) {
+		selection := columns.Selection{Spans: make([]columns.Span, 0, len(piece))}
+		for _, at := range piece {
+			selection.Add(int(at.source), int(at.row))
+		}
+		var arena columns.Arena
+		batch, err := arena.CopyBatch(sources, selection)
+		if err == nil {
+			err = visit(batch)
+		}
+		if err != nil {
+			return err
+		}
+		arena.Release()
+	}
+	return nil
 }
 
 type position struct{ source, row int32 }
@@ -65,31 +100,42 @@ type sortColumn struct {
 	rank   merge.Ranker
 }
 
-func orderOf(sources []arrow.RecordBatch, by []schema.Field) ([]position, error) {
-	var order []position
+func sortColumns(batch arrow.RecordBatch, by []schema.Field) ([]sortColumn, error) {
+	keys := make([]sortColumn, len(by))
+	for i, field := range by {
+		values := columns.Named(batch, field.Name)
+		rank, ok := merge.Ranks([]schema.Field{field}, []arrow.Array{values})
+		if !ok {
+			return nil, errs.New(errs.ErrUnsupported, "sorting by %q, of type %s, is not supported", field.Name, field.Type)
+		}
+		keys[i] = sortColumn{values, rank}
+	}
+	return keys, nil
+}
+
+func orderOf(sources []arrow.RecordBatch, by []schema.Field) (order []position, err error) {
 	keys := make([][]sortColumn, len(sources))
 	for source, batch := range sources {
-		for _, field := range by {
-			values := columns.Named(batch, field.Name)
-			rank, ok := merge.Ranks([]schema.Field{field}, []arrow.Array{values})
-			if !ok {
-				return nil, errs.New(errs.ErrUnsupported, "sorting by %q, of type %s, is not supported", field.Name, field.Type)
-			}
-			keys[source] = append(keys[source], sortColumn{values, rank})
+		if keys[source], err = sortColumns(batch, by); err != nil {
+			return nil, err
 		}
 		for row := range batch.NumRows() {
 			order = append(order, position{int32(source), int32(row)})
 		}
 	}
 	slices.SortFunc(order, func(a, b position) int {
-		for i := range by {
-			if c := compare(keys[a.source][i], int(a.row), keys[b.source][i], int(b.row)); c != 0 {
-				return c
-			}
-		}
-		return cmp.Or(cmp.Compare(a.source, b.source), cmp.Compare(a.row, b.row))
+		return cmp.Or(compareRows(keys[a.source], int(a.row), keys[b.source], int(b.row)), cmp.Compare(a.source, b.source), cmp.Compare(a.row, b.row))
 	})
 	return order, nil
+}
+
+func compareRows(a []sortColumn, rowA int, b []sortColumn, rowB int) int {
+	for i := range a {
+		if order := compare(a[i], rowA, b[i], rowB); order != 0 {
+			return order
+		}
+	}
+	return 0
 }
 
 func compare(a sortColumn, rowA int, b sortColumn, rowB int) int {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/table/internal/commit"
@@ -37,18 +36,31 @@ func runTasks(ctx context.Context, tx *commit.Tx, tasks []task, threads int) ([]
 		return nil, err
 	}
 	stats := make([]timeline.WriteStat, len(tasks))
-	return stats, parallel.Each(ctx, threads, len(tasks), func(ctx context.Context, i int) (err error) {
-		stats[i], err = compactSlice(ctx, tx, tasks[i].Slice, outputs[i], parallel.Share(threads, len(tasks)))
-		return err
+	return stats, compactAll(ctx, tx, tasks, outputs, threads, func(_ context.Context, i int, stat timeline.WriteStat) error {
+		stats[i] = stat
+		return nil
 	})
 }
 
-func compactSlice(ctx context.Context, tx *commit.Tx, slice filegroup.Slice, output commit.Output, threads int) (timeline.WriteStat, error) {
-	var written sliceio.Written
-	stat, err := tx.Write(ctx, output, func(out io.Writer) (err error) {
-		written, err = tx.WriteBase(ctx, out, output.File, slice, sliceio.Changes{}, threads)
-		return err
+// compactAll writes each task's output, as many at once as the budget allows, and calls done with it.
+func compactAll(
+	ctx context.Context, tx *commit.Tx, tasks []task, outputs []commit.Output, threads int,
+	done func(ctx context.Context, task int, stat timeline.WriteStat) error,
+) error {
+	meter := meterOf(tx, tasks)
+	defer meter.End()
+	atOnce, table := tx.SideBySide(threads, len(tasks))
+	return parallel.Each(ctx, atOnce, len(tasks), func(ctx context.Context, i int) error {
+		var written sliceio.Written
+		stat, err := tx.Write(ctx, outputs[i], func(out io.Writer) (err error) {
+			written, err = table.Compact(ctx, out, outputs[i].File, tasks[i].Slice, parallel.Share(threads, atOnce))
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		meter.Add(tasks[i].bytes())
+		stat.Writes, stat.Inserts, stat.Updates, stat.Deletes = written.Rows, written.Added, written.Replaced, written.Removed
+		return done(ctx, i, stat)
 	})
-	stat.Writes, stat.Inserts, stat.Updates, stat.Deletes = written.Rows, written.Added, written.Replaced, written.Removed
-	return stat, err
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/parkalake/parka/internal/errs"
-	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/internal/progress"
 	"github.com/parkalake/parka/table/internal/commit"
 	"github.com/parkalake/parka/table/internal/snapshot"
@@ -139,16 +138,8 @@ func runOperations(ctx context.Context, tx *commit.Tx, operations []operation, n
 	if err := tx.Announce(ctx, outputs); err != nil {
 		return err
 	}
-	meter := meterOf(tx, tasks)
-	defer meter.End()
-	return parallel.Each(ctx, threads, len(operations), func(ctx context.Context, i int) error {
-		o := operations[i]
-		stat, err := compactSlice(ctx, tx, o.Slice, o.output, parallel.Share(threads, len(operations)))
-		if err != nil {
-			return err
-		}
-		meter.Add(o.bytes())
-		return n.noteDone(ctx, o.place, stat)
+	return compactAll(ctx, tx, tasks, outputs, threads, func(ctx context.Context, i int, stat timeline.WriteStat) error {
+		return n.noteDone(ctx, operations[i].place, stat)
 	})
 }
 

@@ -45,17 +45,22 @@ func Changes(ctx context.Context, table *snapshot.Snapshot, query Query, threads
 	if err != nil {
 		return nil, err
 	}
-	deleted, altered, err := d.run(ctx)
-	if err != nil {
-		return nil, err
-	}
-	p := c.written
-	upsert := func(_ int, batch arrow.RecordBatch) (arrow.RecordBatch, error) { return c.finish(batch, Upserted) }
-	return limited(query.Limit, c.projection,
-		c.pick(ctx, d.before, deleted, Deleted),
-		readRows(ctx, p.side, p.read, threads, upsert),
-		c.pick(ctx, d.after, altered, Upserted),
-	), nil
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		file := table.Memory.NewFile()
+		defer file.Close()
+		deleted, altered, err := d.differences(ctx, file)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		p := c.written
+		upsert := func(_ int, batch arrow.RecordBatch) (arrow.RecordBatch, error) { return c.finish(batch, Upserted) }
+		limited(query.Limit, c.projection,
+			c.pickAll(ctx, d.before, deleted, Deleted),
+			readRows(ctx, p.side, p.read, threads, upsert),
+			c.pickAll(ctx, d.after, altered, Upserted),
+		)(yield)
+	}, nil
 }
 
 func planChanges(ctx context.Context, table *snapshot.Snapshot, query Query, threads int) (c *changes, err error) {
@@ -91,7 +96,7 @@ func planChanges(ctx context.Context, table *snapshot.Snapshot, query Query, thr
 
 func (c *changes) differ(ctx context.Context) (*differ, error) {
 	p := c.written
-	d := &differ{keys: p.read.Keys, fresh: p.period.wrote(), threads: p.threads, after: side{at: p.at, table: p.table}}
+	d := &differ{keys: p.read.Keys, fresh: p.period.wrote(), threads: p.table.Threads(p.threads), memory: p.table.Memory, after: side{at: p.at, table: p.table}}
 	if len(p.period.commits) == 0 && !p.period.archived {
 		return d, nil
 	}
@@ -125,6 +130,25 @@ func (c *changes) differ(ctx context.Context) (*differ, error) {
 func (p *Plan) sameRows(before, after filegroup.Slice) bool {
 	return (len(after.Logs) == 0 || p.table.Config.Version >= 8) &&
 		slices.EqualFunc(before.Files(), after.Files(), func(a, b filegroup.File) bool { return a.Name() == b.Name() })
+}
+
+func (c *changes) pickAll(ctx context.Context, from side, chosen rounds, change string) sliceio.Batches {
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		for some, err := range chosen {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if len(some) == 0 {
+				continue
+			}
+			for batch, err := range c.pick(ctx, from, some, change) {
+				if !yield(batch, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
 }
 
 // pick streams the chosen rows of one side, as changes of one kind.

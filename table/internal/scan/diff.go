@@ -4,18 +4,13 @@ import (
 	"context"
 	"slices"
 	"strings"
-
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/zeebo/xxh3"
+	"sync/atomic"
 
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/avrocodec"
-	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/keyset"
 	"github.com/parkalake/parka/internal/parallel"
-	"github.com/parkalake/parka/internal/sliceio"
-	"github.com/parkalake/parka/schema"
+	"github.com/parkalake/parka/internal/spill"
 )
 
 // keysByGroup names rows on one side.
@@ -38,6 +33,13 @@ type differ struct {
 	threads int
 	// content is set where a row can change and keep its commit time.
 	content *avrocodec.Codec
+
+	memory spill.Budget
+	// held counts the keys in memory, whose bytes limit bounds unless it is 0.
+	held  atomic.Int64
+	limit int64
+	// bucket, unless nil, has the sightings to compare in place of the slices' own.
+	bucket bucket
 }
 
 // sighting is a row, with a hash that tells its versions apart.
@@ -60,9 +62,6 @@ func (d *differ) identity(group filegroup.ID, key string) identity {
 // run returns the rows before whose keys are gone, and the rows after that
 // differ without being fresh: one that a late update filled in, or one that came back.
 func (d *differ) run(ctx context.Context) (deleted, altered keysByGroup, err error) {
-	if err := d.chooseColumns(ctx); err != nil {
-		return nil, nil, err
-	}
 	left, came, err := d.compareGroups(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -141,9 +140,10 @@ func (d *differ) compare(ctx context.Context, before, after filegroup.Slice) (le
 	var versions []uint64
 	// A key that was inserted twice has several versions.
 	repeats := map[sighting]bool{}
-	err = d.each(ctx, d.before, before, func(row sighting) {
+	err = d.each(ctx, &d.before, before, func(row sighting) {
 		if _, added := keys.Add(row.key); added {
 			versions = append(versions, row.version)
+			d.held.Add(1)
 		} else {
 			repeats[sighting{key: row.key, version: row.version}] = true
 		}
@@ -151,8 +151,9 @@ func (d *differ) compare(ctx context.Context, before, after filegroup.Slice) (le
 	if err != nil {
 		return nil, nil, err
 	}
+	defer func() { d.held.Add(int64(len(left) - keys.Len())) }()
 	stayed := make([]bool, keys.Len())
-	err = d.each(ctx, d.after, after, func(row sighting) {
+	err = d.each(ctx, &d.after, after, func(row sighting) {
 		if id := keys.Find(row.key); id >= 0 {
 			if stayed[id] = true; row.fresh || row.version == versions[id] || repeats[row] {
 				return
@@ -160,6 +161,7 @@ func (d *differ) compare(ctx context.Context, before, after filegroup.Slice) (le
 		}
 		row.key = strings.Clone(row.key)
 		came = append(came, row)
+		d.held.Add(1)
 	})
 	for id, key := range keys.Keys() {
 		if !stayed[id] {
@@ -177,50 +179,12 @@ func (d *differ) searchNewGroups(ctx context.Context, came [][]sighting, missing
 		if _, compared := older[slice.ID]; compared {
 			return nil
 		}
-		return d.each(ctx, d.after, slice, func(row sighting) {
+		return d.each(ctx, &d.after, slice, func(row sighting) {
 			if _, moved := missing[d.identity(slice.ID, row.key)]; moved || !row.fresh {
 				row.key = strings.Clone(row.key)
 				came[i] = append(came[i], row)
+				d.held.Add(1)
 			}
 		})
 	})
-}
-
-func (d *differ) each(ctx context.Context, from side, slice filegroup.Slice, visit func(sighting)) error {
-	query := sliceio.Query{Columns: []string{schema.RecordKey, schema.CommitTime}, Keys: d.keys}
-	if d.content != nil {
-		query.Columns = append(query.Columns, from.table.Schema.Names()...)
-	}
-	from.slices = []filegroup.Slice{slice}
-	for batch, err := range readRows(ctx, from, query, 1, sliceio.Unchanged) {
-		if err != nil {
-			return err
-		}
-		contents, err := d.hashContents(batch)
-		if err != nil {
-			return err
-		}
-		keys, times := batch.Column(0).(*array.String), batch.Column(1).(*array.String)
-		for row := range keys.Len() {
-			visit(sighting{key: keys.Value(row), version: xxh3.HashStringSeed(times.Value(row), contents[row]), fresh: d.fresh(times.Value(row))})
-		}
-	}
-	return nil
-}
-
-func (d *differ) hashContents(batch arrow.RecordBatch) ([]uint64, error) {
-	hashes := make([]uint64, batch.NumRows())
-	if d.content == nil {
-		return hashes, nil
-	}
-	encoder, err := d.content.NewEncoder(columns.Project(batch, d.after.table.Schema.Arrow()))
-	if err != nil {
-		return nil, err
-	}
-	var record []byte
-	for row := range hashes {
-		record = encoder.AppendRow(record[:0], row)
-		hashes[row] = xxh3.Hash(record)
-	}
-	return hashes, nil // a null that the schema forbids is still hashed
 }

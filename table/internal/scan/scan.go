@@ -14,6 +14,7 @@ import (
 	"github.com/parkalake/parka/internal/expr"
 	"github.com/parkalake/parka/internal/keygen"
 	"github.com/parkalake/parka/internal/keyset"
+	"github.com/parkalake/parka/internal/progress"
 	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/table/internal/snapshot"
@@ -30,6 +31,7 @@ type Query struct {
 	ReadOptimized bool
 	AsOf          string
 	Since, Until  string
+	Reuse         bool
 }
 
 func (q Query) filters() bool { return q.Where != "" || len(q.Args) > 0 }
@@ -53,6 +55,7 @@ type Plan struct {
 	read       sliceio.Query
 	projection *expr.Projection
 	limit      int64
+	reuse      bool
 	threads    int
 
 	// period and touched are nil unless the query is for a range of commits.
@@ -65,7 +68,7 @@ func New(ctx context.Context, table *snapshot.Snapshot, query Query, threads int
 	if err := query.check(false); err != nil {
 		return nil, err
 	}
-	p = &Plan{side: side{at: table, table: table.Table}, limit: query.Limit, threads: threads}
+	p = &Plan{side: side{at: table, table: table.Table}, limit: query.Limit, reuse: query.Reuse, threads: threads}
 	if err := p.travel(ctx, query); err != nil {
 		return nil, err
 	}
@@ -195,8 +198,19 @@ func (p *Plan) OnlyKey(key string) *Plan {
 
 // Batches streams the rows. If there are none it yields one empty batch.
 func (p *Plan) Batches(ctx context.Context) sliceio.Batches {
-	project := func(_ int, batch arrow.RecordBatch) (arrow.RecordBatch, error) { return p.projection.Apply(batch) }
-	return limited(p.limit, p.projection, planRows(ctx, p, p.read, project))
+	project := func(_ int, batch arrow.RecordBatch) (arrow.RecordBatch, error) {
+		projected, err := p.projection.Apply(batch)
+		if err == nil && p.reuse {
+			projected = &sliceio.Retainable{RecordBatch: projected}
+		}
+		return projected, err
+	}
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		read := p.read
+		read.Lend, read.Meter = p.reuse, p.at.Meter("scanning", progress.Bytes, sliceio.Bytes(p.slices...))
+		defer read.Meter.End()
+		limited(p.limit, p.projection, planRows(ctx, p, read, project))(yield)
+	}
 }
 
 // limited joins streams of projected rows, up to limit unless that is 0.
@@ -227,7 +241,8 @@ func limited(limit int64, projection *expr.Projection, streams ...sliceio.Batche
 // Count returns the number of rows, decoding only what the merge and the filter need.
 func (p *Plan) Count(ctx context.Context) (count int64, err error) {
 	read := p.read
-	read.Columns = nil
+	read.Columns, read.Lend, read.Meter = nil, true, p.at.Meter("scanning", progress.Bytes, sliceio.Bytes(p.slices...))
+	defer read.Meter.End()
 	size := func(_ int, batch arrow.RecordBatch) (int64, error) { return batch.NumRows(), nil }
 	for rows, err := range planRows(ctx, p, read, size) {
 		if err != nil {

@@ -10,13 +10,12 @@ import (
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/schema"
-	"github.com/parkalake/parka/table/internal/snapshot"
 )
 
 // sliceCheck reads one slice.
 type sliceCheck struct {
 	Report
-	table     *snapshot.Snapshot
+	table     *sliceio.Table
 	slice     filegroup.Slice
 	committed ledger
 	threads   int
@@ -69,12 +68,12 @@ func (c *sliceCheck) checkSize(file filegroup.File) (whole bool) {
 }
 
 func (c *sliceCheck) merged(ctx context.Context, slice filegroup.Slice) sliceio.Batches {
-	query := sliceio.Query{Columns: c.table.Stored.Names()}
-	return sliceio.Read(ctx, c.table.Table, []filegroup.Slice{slice}, query, c.threads, sliceio.Unchanged)
+	query := sliceio.Query{Columns: c.table.Stored.Names(), Lend: true, Superseded: true}
+	return sliceio.Read(ctx, c.table, []filegroup.Slice{slice}, query, c.threads, sliceio.Unchanged)
 }
 
 func (c *sliceCheck) checkRows(ctx context.Context) error {
-	places := newPlaceCheck(c.table.Table, c.slice.ID)
+	places := newPlaceCheck(c.table, c.slice.ID)
 	for batch, err := range c.merged(ctx, c.slice) {
 		if err != nil {
 			return err
@@ -115,7 +114,7 @@ func (c *sliceCheck) checkFooter(ctx context.Context, file filegroup.File) error
 	}
 	check, err := base.KeyCheck()
 	for part := 0; part < base.Parts() && err == nil; part++ {
-		err = checkKeys(base.Read(ctx, part, c.table.Stored.Select(schema.RecordKey)), check)
+		err = checkKeys(base.Lend(ctx, part, c.table.Stored.Select(schema.RecordKey)), check)
 	}
 	return err
 }

@@ -17,15 +17,17 @@ import (
 )
 
 const (
-	// hashesAtOnce bounds memory at 128 MiB. More keys take more passes over the key column.
-	hashesAtOnce = 16 << 20
+	// Hashes of 8 bytes take up to a third of the budget. More keys take more passes over the key column.
+	budgetPerHash = 3 * 8
+	leastHashes   = 1 << 16
 	// namedDuplicates bounds the report. The rest are counted.
 	namedDuplicates = 1000
 )
 
 // checkUnique looks for keys with several rows, in the table or in each partition as its index says.
 func (r *Report) checkUnique(ctx context.Context, table *snapshot.Snapshot, all []countedSlice, threads int) error {
-	search := duplicateSearch{table: table.Table, threads: threads, seed: maphash.MakeSeed(), hashesAtOnce: hashesAtOnce, room: namedDuplicates}
+	hashesAtOnce := max(leastHashes, table.Memory.Limit()/budgetPerHash)
+	search := duplicateSearch{table: table.Sharing(2), threads: threads, seed: maphash.MakeSeed(), hashesAtOnce: hashesAtOnce, room: namedDuplicates}
 	var (
 		scope []filegroup.Slice
 		rows  int64
@@ -110,7 +112,7 @@ func (s *duplicateSearch) eachKey(ctx context.Context, scope []filegroup.Slice, 
 	finish := func(slice int, batch arrow.RecordBatch) (keysOf, error) {
 		return keysOf{slice, batch.Column(0).(*array.String)}, nil
 	}
-	for keys, err := range sliceio.Read(ctx, s.table, scope, sliceio.Query{Columns: []string{schema.RecordKey}}, s.threads, finish) {
+	for keys, err := range sliceio.Read(ctx, s.table, scope, sliceio.Query{Columns: []string{schema.RecordKey}, Lend: true}, s.threads, finish) {
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,8 @@ import (
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/parallel"
+	"github.com/parkalake/parka/internal/progress"
+	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/table/internal/snapshot"
 	"github.com/parkalake/parka/timeline"
 )
@@ -127,8 +129,12 @@ func (r *Report) checkSlices(
 	ctx context.Context, table *snapshot.Snapshot, current []filegroup.Slice, committed ledger, threads int,
 ) (readable []countedSlice, err error) {
 	checks := make([]sliceCheck, len(current))
-	err = parallel.Each(ctx, threads, len(current), func(ctx context.Context, i int) error {
-		checks[i] = sliceCheck{table: table, slice: current[i], committed: committed, threads: parallel.Share(threads, len(current))}
+	atOnce, rows := table.SideBySide(threads, len(current))
+	meter := table.Meter("verifying", progress.Bytes, sliceio.Bytes(current...))
+	defer meter.End()
+	err = parallel.Each(ctx, atOnce, len(current), func(ctx context.Context, i int) error {
+		checks[i] = sliceCheck{table: rows, slice: current[i], committed: committed, threads: parallel.Share(threads, atOnce)}
+		defer meter.Add(sliceio.Bytes(current[i]))
 		return checks[i].run(ctx)
 	})
 	for i := range checks {

@@ -188,6 +188,9 @@ func (r *Reader) reserve(rows int) {
 	entries := math.Ceil(float64(rows) * r.entriesPerRow)
 	size := entries * r.bytesPerEntry
 	r.reserved = int(min(entries, maxReserved/4))
+	if r.column.MaxRep > 0 {
+		b.Rep = r.memory.Bytes(r.reserved)[:0]
+	}
 	if r.column.Width == 0 {
 		b.Offsets = append(arrow.GetData[int32](r.memory.Bytes(4*r.reserved + 4))[:0], 0)
 		size = (size-4*entries)*1.02 + 2*padding

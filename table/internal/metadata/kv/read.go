@@ -3,7 +3,6 @@ package kv
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -11,9 +10,9 @@ import (
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/formats/hfile"
 	"github.com/parkalake/parka/formats/logfile"
-	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/internal/parallel"
+	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/storage"
 	"github.com/parkalake/parka/table/internal/metadata/record"
 )
@@ -116,15 +115,10 @@ func (t *Table) sourcesOf(file filegroup.File, reader storage.Reader) ([]*source
 }
 
 func (t *Table) sourcesOfLog(log filegroup.File, content io.ReaderAt, size int64, location string) (sources []*source, _ error) {
-	var end int64
-	for block, err := range logfile.Blocks(content, size) {
-		if t.Version == 6 && end >= log.CommittedSize && errors.Is(err, errs.ErrCorrupt) {
-			continue // a failed write tore it
-		}
+	for block, err := range sliceio.WholeBlocks(content, size, log, t.Version, t.counts) {
 		if err != nil {
 			return nil, err
 		}
-		end = block.Offset + block.Size
 		s := &source{location: location, instant: block.Header[logfile.InstantTime]}
 		switch {
 		case block.Kind == logfile.Command:

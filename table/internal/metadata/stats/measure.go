@@ -15,7 +15,6 @@ import (
 	"github.com/parkalake/parka/internal/basefile"
 	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/conform"
-	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/table/internal/metadata/record"
@@ -52,13 +51,9 @@ func eachBlock(ctx context.Context, table *sliceio.Table, log filegroup.File, vi
 		return err
 	}
 	defer reader.Close()
-	var end int64
-	for block, err := range logfile.Blocks(reader, reader.Size()) {
-		if table.Config.Version == 6 && end >= log.CommittedSize && errors.Is(err, errs.ErrCorrupt) {
-			continue // a failed write tore it
-		}
+	for block, err := range sliceio.WholeBlocks(reader, reader.Size(), log, table.Config.Version, table.Counts) {
 		if err == nil {
-			end, err = block.Offset+block.Size, errors.Join(ctx.Err(), visit(block))
+			err = errors.Join(ctx.Err(), visit(block))
 		}
 		if err != nil {
 			return fmt.Errorf("log %s: %w", table.Store.Location(log.Path()), err)
