@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/parkalake/parka/formats/parquet/internal/chunk"
+	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/schema"
 )
@@ -72,10 +73,15 @@ type groupReader struct {
 	ReadOptions
 	planner
 	columns []*column
+	// results has, for each field of schema, its place in columns.
+	results []int
 	schema  *arrow.Schema
 	chunks  []*chunk.Reader
 	// rowsPerBatch is what the footer's sizes allow. Batches of larger rows end early.
 	rowsPerBatch int64
+
+	held       map[*node]heldChunk
+	heldMemory columns.Arena
 }
 
 func (r *groupReader) open(want *schema.Schema) error {
@@ -85,13 +91,24 @@ func (r *groupReader) open(want *schema.Schema) error {
 	}
 	var fields []arrow.Field
 	for _, wanted := range want.Fields {
-		if n := f.columns[wanted.Name]; n != nil {
+		n := f.columns[wanted.Name]
+		if n == nil {
+			continue
+		}
+		at, err := r.twinOf(n)
+		if err != nil {
+			return fmt.Errorf("row group %d, column %q: %w", r.group, n.Name, err)
+		}
+		if at < 0 {
 			c, err := r.top(n, wanted.Type, f.vectors[n.Name])
 			if err != nil {
 				return err
 			}
-			r.columns, fields = append(r.columns, c), append(fields, c.field.Arrow())
+			at, r.columns = len(r.columns), append(r.columns, c)
 		}
+		field := r.columns[at].field
+		field.Name = n.Name
+		r.results, fields = append(r.results, at), append(fields, field.Arrow())
 	}
 	group := &f.meta.Groups[r.group]
 	r.schema = arrow.NewSchema(fields, nil)
@@ -101,7 +118,7 @@ func (r *groupReader) open(want *schema.Schema) error {
 	}
 	rowBytes := 1.0
 	for i, leaf := range r.leaves {
-		reader, err := chunk.NewReader(f.r, f.size, leaf.column, &group.Chunks[leaf.index].Pages, group.Rows, options)
+		reader, err := chunk.NewReader(r.sourceOf(leaf), f.size, leaf.column, &group.Chunks[leaf.index].Pages, group.Rows, options)
 		if err != nil {
 			return r.inLeaf(i, err)
 		}
@@ -117,6 +134,7 @@ func (r *groupReader) close() {
 	for _, reader := range r.chunks {
 		reader.Close()
 	}
+	r.heldMemory.Release()
 }
 
 func (r *groupReader) inLeaf(leaf int, err error) error {
@@ -143,7 +161,11 @@ func (r *groupReader) next(limit int64) (arrow.RecordBatch, error) {
 		}
 		arrays[i] = array.MakeFromData(data)
 	}
-	return array.NewRecordBatch(r.schema, arrays, int64(rows)), nil
+	results := make([]arrow.Array, len(r.results))
+	for i, at := range r.results {
+		results[i] = arrays[at]
+	}
+	return array.NewRecordBatch(r.schema, results, int64(rows)), nil
 }
 
 // take decodes as many rows as every leaf can afford.

@@ -106,7 +106,7 @@ func (l *blockList) addLog(ctx context.Context, source *logSource) error {
 	if size := source.reader.Size(); size < source.file.CommittedSize {
 		return errs.New(errs.ErrMissing, "it is cut short, at %d of %d bytes; restore it from a copy", size, source.file.CommittedSize)
 	}
-	for block, err := range WholeBlocks(source, source.reader.Size(), source.file, l.table.Config.Version, l.table.Counts) {
+	for block, err := range WholeBlocks(source, source.reader.Size(), source.file, l.table.Config.Version, l.table.Sees) {
 		if err == nil {
 			err = l.add(loggedBlock{block, source})
 		}
@@ -133,8 +133,8 @@ func WholeBlocks(content io.ReaderAt, size int64, log filegroup.File, version in
 	}
 }
 
-// Counts reports whether the log blocks of an instant do.
-func (t *Table) Counts(instant string) bool { return t.Visible == nil || t.Visible(instant) }
+// Sees reports whether the log blocks of an instant count.
+func (t *Table) Sees(instant string) bool { return t.Visible == nil || t.Visible(instant) }
 
 func (l *blockList) add(block loggedBlock) error {
 	instant, log := block.Header[logfile.InstantTime], block.source.file
@@ -144,7 +144,7 @@ func (l *blockList) add(block loggedBlock) error {
 		return l.rollBack(block)
 	case instant == "" || strings.Trim(instant, "0123456789") != "", !ownLog && !l.table.Config.SharesLogs:
 		return errs.New(errs.ErrCorrupt, "the block at offset %d names %q as its write", block.Offset, instant)
-	case block.Kind == logfile.CDC, !ownLog && !l.table.Counts(instant):
+	case block.Kind == logfile.CDC, !ownLog && !l.table.Sees(instant):
 		return nil
 	}
 	if l.blocks[instant] == nil {

@@ -90,12 +90,18 @@ func (f *Fold) add(c change) error {
 	return nil
 }
 
-func (f *Fold) addDeletes(c change) {
-	kind, ordering := merge.Delete, c.rows.Columns()[1:]
-	rank, comparable := f.table.Ranks(ordering)
-	if !comparable || len(ordering) == 0 || f.table.Config.DeletesErase {
-		kind, rank = merge.Erase, merge.Unranked // Hudi lets a delete win if it cannot compare it
+// listedAs returns what the entries of a delete block are, given their ordering values.
+func (t *Table) listedAs(ordering []arrow.Array) (merge.Kind, merge.Ranker) {
+	rank, comparable := t.Ranks(ordering)
+	if !comparable || len(ordering) == 0 || t.Config.DeletesErase {
+		return merge.Erase, merge.Unranked // Hudi lets a delete win if it cannot compare it
 	}
+	return merge.Delete, rank
+}
+
+func (f *Fold) addDeletes(c change) {
+	ordering := c.rows.Columns()[1:]
+	kind, rank := f.table.listedAs(ordering)
 	kept := f.addEntries(c.rows.Column(0).(*array.String), true, func(row int) entry {
 		return entry{Version: merge.Version{Rank: rank(row), Kind: kind}, source: int32(len(f.orderings)), imposed: c.imposed}
 	})

@@ -11,6 +11,8 @@ import (
 type loan struct {
 	rows  arrow.RecordBatch
 	arena *columns.Arena
+	// untouched, in a rewrite, stands in place of rows.
+	untouched *untouched
 }
 
 type emitter = func(loan) error
@@ -26,7 +28,7 @@ func (l *lender) allocate(size int) []byte {
 }
 
 func (l *lender) lend(rows arrow.RecordBatch) (made loan) {
-	made, l.arena = loan{rows, l.arena}, nil
+	made, l.arena = loan{rows: rows, arena: l.arena}, nil
 	return made
 }
 
@@ -42,31 +44,34 @@ func (r *reader) newArena() *columns.Arena {
 func (r *reader) choose(from loan, rows columns.Selection) (loan, error) {
 	if len(rows.Spans) == 1 && 2*int64(rows.Rows) > from.rows.NumRows() {
 		start := int64(rows.Spans[0].Start)
-		return loan{from.rows.NewSlice(start, start+int64(rows.Rows)), from.arena}, nil
+		return loan{rows: from.rows.NewSlice(start, start+int64(rows.Rows)), arena: from.arena}, nil
 	}
 	defer from.arena.Release()
 	arena := r.newArena()
 	chosen, err := arena.CopyBatch([]arrow.RecordBatch{from.rows}, rows)
-	return loan{chosen, arena}, err
+	return loan{rows: chosen, arena: arena}, err
 }
 
 // emitPicks gathers rows and hands them over. Spent is the arena of the last source, if it has one.
 func (r *reader) emitPicks(kept *picks, spent *columns.Arena, emit emitter) error {
 	if base := kept.wholeBase(); base != nil {
-		return emit(loan{base, spent})
+		return emit(loan{rows: base, arena: spent})
 	}
 	arena := r.newArena()
 	rows, err := kept.gather(arena)
 	if spent.Release(); err != nil {
 		return err
 	}
-	return emit(loan{rows, arena})
+	return emit(loan{rows: rows, arena: arena})
 }
 
 // finishing filters and projects merged rows on their way to emit.
 func (r *reader) finishing(emit emitter) emitter {
 	return func(merged loan) error {
-		result := loan{columns.Project(merged.rows, r.result), merged.arena}
+		if merged.untouched != nil {
+			return emit(merged)
+		}
+		result := loan{rows: columns.Project(merged.rows, r.result), arena: merged.arena}
 		if r.query.Filter != nil {
 			selected, err := r.query.Filter.Select(merged.rows)
 			if err != nil {

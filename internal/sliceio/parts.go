@@ -11,6 +11,12 @@ import (
 
 // readPart merges one part of the base file with the fold, if there is one.
 func (r *reader) readPart(ctx context.Context, part int, emit emitter) error {
+	switch whole, err := r.untouchedPart(ctx, part); {
+	case err != nil:
+		return err
+	case whole != nil:
+		return emit(loan{untouched: whole})
+	}
 	rows, err := r.keyedRows(ctx, part)
 	if err != nil || rows != nil && len(rows) == 0 {
 		return err

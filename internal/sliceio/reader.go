@@ -68,6 +68,8 @@ type reader struct {
 
 	// logsMatch is false if no row of the fold passes the filter.
 	logsMatch bool
+	// copyable says which parts a rewrite could copy.
+	copyable []bool
 	// outcomes has one for each bucket that was scattered, or else just one.
 	outcomes []outcome
 	// stepsLeft holds the last step back until every base row has met the logs.
@@ -147,7 +149,7 @@ func (r *reader) anyLogRowMatches() (bool, error) {
 // step is a piece of the work of reading a slice.
 type step = func(context.Context, emitter) error
 
-// steps may run at once, but must be started in order. The last one closes the reader.
+// steps may run at once, but must be started in order. But for a rewrite, the last one closes the reader.
 func (r *reader) steps() []step {
 	var steps []step
 	switch {
@@ -169,7 +171,9 @@ func (r *reader) steps() []step {
 	}
 	return append(steps, func(_ context.Context, emit emitter) error {
 		r.stepsLeft.Wait()
-		r.close()
+		if !r.rewrites { // whose writer may still be copying from the base file
+			r.close()
+		}
 		return r.emitRest(r.finishing(emit))
 	})
 }

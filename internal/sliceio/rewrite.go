@@ -52,14 +52,22 @@ func (t *Table) rewrite(ctx context.Context, w io.Writer, file filegroup.File, o
 	}
 	var written Written
 	stamper := stamper{stored: t.Stored.Arrow(), partition: file.Partition, fileName: file.Name()}
+	for part := range r.parts() {
+		r.copyable = append(r.copyable, out.CanCopy(r.base, part))
+	}
 	for merged, err := range parallel.Ordered(ctx, threads, rewriteTasks(r)) {
-		if err == nil {
+		switch whole := merged.untouched; {
+		case err != nil:
+		case whole != nil:
+			err = out.Copy(r.base, whole.part, whole.keys, file.Name())
+			written.Rows += r.base.PartRows(whole.part)
+		default:
 			err = out.Write(stamper.stamp(merged.rows))
+			written.Rows += merged.rows.NumRows()
 		}
 		if err != nil {
 			return Written{}, err
 		}
-		written.Rows += merged.rows.NumRows()
 		merged.arena.Release()
 	}
 	if err := written.add(r); err != nil {

@@ -4,12 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/formats/logfile"
-	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/internal/merge"
 	"github.com/parkalake/parka/schema"
 )
@@ -50,8 +48,9 @@ func (t *Table) LogVersions(ctx context.Context, logs []filegroup.File, visit fu
 		} else {
 			plain[at] = -1
 		}
-		return t.blockVersions(block, log.Partition, func(s Stretch) error {
-			if err := ctx.Err(); err != nil {
+		return t.readOrigin(ctx, origin{log: log, block: block}, t.LogColumns(), nil, func(c change) error {
+			s, err := t.stretchOf(c)
+			if err != nil {
 				return err
 			}
 			return visit(at, s)
@@ -67,57 +66,17 @@ func (t *Table) LogVersions(ctx context.Context, logs []filegroup.File, visit fu
 
 // Counts reports whether a log that LogVersions gave a writer for is part of its slice.
 func (t *Table) Counts(log filegroup.File, writer string) bool {
-	return t.Config.Version >= 8 && writer == log.Instant || t.visible(writer)
+	return t.Config.Version >= 8 && writer == log.Instant || t.Sees(writer)
 }
 
-func (t *Table) blockVersions(block *logfile.Block, partition string, visit func(Stretch) error) error {
-	if block.Kind == logfile.Delete {
-		for batch, err := range block.Deletes() {
-			if err == nil {
-				err = visit(t.listedVersions(batch))
-			}
-			if err != nil {
-				return err
-			}
+func (t *Table) stretchOf(c change) (s Stretch, err error) {
+	if !c.listed {
+		if c.kinds != nil {
+			s.Kind = func(row int) merge.Kind { return c.kinds[row] }
 		}
-		return nil
+		s.Keys, s.Rank, err = t.Versions(c.rows)
+		return s, err
 	}
-	columns := t.LogColumns()
-	if _, err := (&Fold{table: t, columns: columns}).absentFrom(block); err != nil {
-		return err
-	}
-	for logged, err := range block.Rows(append(columns.Names(), operationColumn)) {
-		var s Stretch
-		if err == nil {
-			s, err = t.loggedVersions(logged, columns, partition)
-		}
-		if err == nil {
-			err = visit(s)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (t *Table) listedVersions(deletes arrow.RecordBatch) Stretch {
-	kind, ordering := merge.Delete, deletes.Columns()[2:]
-	rank, comparable := t.Ranks(ordering)
-	if !comparable || len(ordering) == 0 || t.Config.DeletesErase {
-		kind, rank = merge.Erase, merge.Unranked
-	}
-	return Stretch{Keys: deletes.Column(0).(*array.String), Rank: rank, Kind: func(int) merge.Kind { return kind }, Listed: true}
-}
-
-func (t *Table) loggedVersions(logged arrow.RecordBatch, columns *schema.Schema, partition string) (s Stretch, err error) {
-	batch, err := conform.Stored(logged, columns)
-	if err == nil {
-		batch, err = t.derive(batch, columns, partition)
-	}
-	if err == nil {
-		s.Keys, s.Rank, err = t.Versions(batch)
-	}
-	s.Kind = t.Kinds(logged)
-	return s, err
+	kind, rank := t.listedAs(c.rows.Columns()[1:])
+	return Stretch{Keys: c.rows.Column(0).(*array.String), Rank: rank, Kind: func(int) merge.Kind { return kind }, Listed: true}, nil
 }

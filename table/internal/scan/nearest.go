@@ -127,6 +127,7 @@ func (n *nearest) sorted() []hit {
 func (s *search) rank(ctx context.Context) ([]hit, error) {
 	read := s.read
 	read.Columns = append(slices.Clone(idColumns), s.column.Name)
+	read.Lend = true
 	best := nearest{top: s.top}
 	for hits, err := range readRows(ctx, s.side, read, s.threads, s.rankBatch) {
 		if err != nil {

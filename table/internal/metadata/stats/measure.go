@@ -51,7 +51,7 @@ func eachBlock(ctx context.Context, table *sliceio.Table, log filegroup.File, vi
 		return err
 	}
 	defer reader.Close()
-	for block, err := range sliceio.WholeBlocks(reader, reader.Size(), log, table.Config.Version, table.Counts) {
+	for block, err := range sliceio.WholeBlocks(reader, reader.Size(), log, table.Config.Version, table.Sees) {
 		if err == nil {
 			err = errors.Join(ctx.Err(), visit(block))
 		}
