@@ -17,7 +17,7 @@ func TestAColumnMayRepeatTheKeyAndThenPart(t *testing.T) {
 		s.Fields = append(s.Fields, schema.Field{Name: name, Type: schema.Type{Kind: schema.String}, Nullable: true})
 	}
 	const rows = 3 * stepRows
-	keys, other := columns.Numbered("key", 0, rows), columns.Numbered("kez", 0, rows)
+	keys, other := new(columns.Arena).Numbered("key", 0, rows), new(columns.Arena).Numbered("kez", 0, rows)
 	alike := array.NewRecordBatch(s.Arrow(), []arrow.Array{other, keys, keys, keys}, rows)
 	shifted := columns.Strings([]string{"ke", "y0key1"}) // the same bytes as the first two keys
 	for name, second := range map[string]arrow.RecordBatch{

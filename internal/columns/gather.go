@@ -23,6 +23,14 @@ func GatherBatch(sources []arrow.RecordBatch, selection Selection) (arrow.Record
 	return gatherColumns(sources, selection, Gather)
 }
 
+// GatherBatch is CopyBatch, except that a single span shares memory with its source.
+func (a *Arena) GatherBatch(sources []arrow.RecordBatch, selection Selection) (arrow.RecordBatch, error) {
+	if len(selection.Spans) == 1 {
+		return GatherBatch(sources, selection)
+	}
+	return a.CopyBatch(sources, selection)
+}
+
 // CopyBatch is GatherBatch into the arena. The result never shares its sources' memory.
 func (a *Arena) CopyBatch(sources []arrow.RecordBatch, selection Selection) (arrow.RecordBatch, error) {
 	return gatherColumns(sources, selection, a.Copy)

@@ -50,8 +50,8 @@ func Strings(values []string) *array.String {
 }
 
 // Numbered returns a column of count values: the prefix, and a number that rises from first.
-func Numbered(prefix string, first, count int) *array.String {
-	b := NewTextBuilder(count, len(prefix)+len(strconv.Itoa(first+count)))
+func (a *Arena) Numbered(prefix string, first, count int) *array.String {
+	b := TextBuilder{Bytes: a.Bytes(count * (len(prefix) + len(strconv.Itoa(first+count))))[:0], offsets: append(arrow.GetData[int32](a.Bytes(4 * (count + 1)))[:0], 0)}
 	var value []byte
 	for n := first; n < first+count; n++ {
 		if last := len(value) - 1; n > first && value[last] != '9' {

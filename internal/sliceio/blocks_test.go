@@ -132,7 +132,7 @@ func (c sliceCase) read(t *testing.T, properties *config.Table) (string, error) 
 	table.Visible = func(instant string) bool { return instant != "13" }
 	slice := filegroup.Slice{Base: &filegroup.File{FileID: "f", Token: "0-0-0", Instant: "10", Format: "parquet"}}
 	var base bytes.Buffer
-	insert := func() (arrow.RecordBatch, error) { return rowsOf(table.RowColumns(), "k,1,1,1"), nil }
+	insert := func(*columns.Arena) (arrow.RecordBatch, error) { return rowsOf(table.RowColumns(), "k,1,1,1"), nil }
 	must(table.WriteBase(ctx, &base, *slice.Base, filegroup.Slice{}, Changes{Inserts: []Rows{insert}, InsertCount: 1}, 1))
 	must(0, storage.WriteFile(ctx, store, slice.Base.Path(), base.Bytes(), storage.CreateOptions{}))
 	for i, content := range c.logs {
@@ -194,7 +194,7 @@ func TestOnlyTheBlocksOfCommittedWritesCount(t *testing.T) {
 func TestAVersion6BlockNamesItsWriteAndNotItsSlice(t *testing.T) {
 	const write = "20260102030405006"
 	table := must(NewTable(nil, &config.Table{Version: 6}, testColumns))
-	update := func() (arrow.RecordBatch, error) { return rowsOf(table.RowColumns(), "k,1,1,1"), nil }
+	update := func(*columns.Arena) (arrow.RecordBatch, error) { return rowsOf(table.RowColumns(), "k,1,1,1"), nil }
 	var log bytes.Buffer
 	file := filegroup.File{FileID: "f", Instant: "20260101000000000", LogVersion: 1, Token: layout.LogToken(write)}
 	must(0, table.WriteLog(t.Context(), &log, file, Changes{Updates: []Rows{update}}))

@@ -88,7 +88,7 @@ func (t *Table) eachOrigin(ctx context.Context, logs []filegroup.File, imposed C
 func (t *Table) readOrigin(ctx context.Context, from origin, want *schema.Schema, allocate func(int) []byte, visit func(change) error) error {
 	switch {
 	case from.rows != nil:
-		rows, err := from.rows()
+		rows, err := from.rows(nil)
 		if err != nil {
 			return err
 		}

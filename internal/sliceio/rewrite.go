@@ -6,6 +6,7 @@ import (
 
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/basefile"
+	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/parallel"
 )
 
@@ -108,11 +109,12 @@ func rewriteTasks(r *reader) func(func(parallel.Task[loan], error) bool) {
 	steps := r.steps()
 	for _, next := range r.imposed.Inserts {
 		steps = append(steps, func(_ context.Context, emit emitter) error {
-			rows, err := next()
+			arena := new(columns.Arena)
+			rows, err := next(arena)
 			if err != nil {
 				return err
 			}
-			return emit(loan{rows: rows})
+			return emit(loan{rows: rows, arena: arena})
 		})
 	}
 	return func(yield func(parallel.Task[loan], error) bool) {

@@ -44,7 +44,7 @@ func (s *randomSlice) rows(count int) string {
 
 func (s *randomSlice) made(count int) Rows {
 	rows := rowsOf(s.table.RowColumns(), s.rows(count))
-	return func() (arrow.RecordBatch, error) { return rows, nil }
+	return func(*columns.Arena) (arrow.RecordBatch, error) { return rows, nil }
 }
 
 func (s *randomSlice) writeBase(table *Table, instant string, old filegroup.Slice, changes Changes) (filegroup.Slice, Written) {
@@ -144,7 +144,9 @@ func TestFewMatchesAgreeWithAFullRead(t *testing.T) {
 	for i := range base {
 		base[i] = fmt.Sprintf("k%d,2,%d,%d", i, i/7, i%5)
 	}
-	insert := func() (arrow.RecordBatch, error) { return rowsOf(s.table.RowColumns(), strings.Join(base, " ")), nil }
+	insert := func(*columns.Arena) (arrow.RecordBatch, error) {
+		return rowsOf(s.table.RowColumns(), strings.Join(base, " ")), nil
+	}
 	replaced, _ := s.writeBase(s.table, "09", filegroup.Slice{}, Changes{Inserts: []Rows{insert}, InsertCount: rows})
 	s.slice.Base = replaced.Base
 	query := Query{Columns: s.table.RowColumns().Names(), Lend: true}

@@ -30,7 +30,7 @@ func numbered(table *Table, count int) Changes {
 	}
 	text, values := columns.Strings(keys), numbers.NewArray()
 	rows := array.NewRecordBatch(table.RowColumns().Arrow(), []arrow.Array{columns.Repeat("10", count), text, text, values, values, values}, int64(count))
-	return Changes{Inserts: []Rows{func() (arrow.RecordBatch, error) { return rows, nil }}, InsertCount: count}
+	return Changes{Inserts: []Rows{func(*columns.Arena) (arrow.RecordBatch, error) { return rows, nil }}, InsertCount: count}
 }
 
 func TestARewriteCopiesUntouchedParts(t *testing.T) {

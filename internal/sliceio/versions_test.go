@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/parkalake/parka/filegroup"
+	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/index"
 	"github.com/parkalake/parka/internal/keycache"
@@ -57,7 +58,9 @@ func TestTheIndexAgreesWithAMergedRead(t *testing.T) {
 		table.Visible = func(instant string) bool { return instant != failed }
 		table.Current = func(context.Context) ([]filegroup.Slice, error) { return nil, nil }
 		var base bytes.Buffer
-		insert := func() (arrow.RecordBatch, error) { return sliceio.RowsOf(table.RowColumns(), "a,5,0,0 b,5,0,0"), nil }
+		insert := func(*columns.Arena) (arrow.RecordBatch, error) {
+			return sliceio.RowsOf(table.RowColumns(), "a,5,0,0 b,5,0,0"), nil
+		}
 		must(table.WriteBase(ctx, &base, *slice.Base, filegroup.Slice{}, sliceio.Changes{Inserts: []sliceio.Rows{insert}, InsertCount: 2}, 1))
 		must(0, storage.WriteFile(ctx, store, slice.Base.Path(), base.Bytes(), storage.CreateOptions{}))
 		var content []byte

@@ -26,8 +26,8 @@ type Changes struct {
 }
 
 // Rows makes a batch when it is needed, so that few exist at a time. The batch
-// has the RowColumns.
-type Rows func() (arrow.RecordBatch, error)
+// has the RowColumns, and may lie in the arena.
+type Rows func(*columns.Arena) (arrow.RecordBatch, error)
 
 // RowColumns returns the stored columns less the partition path and file name,
 // which are the same for a whole file and are added as it is written.
@@ -65,12 +65,13 @@ func (t *Table) WriteLog(ctx context.Context, w io.Writer, file filegroup.File, 
 		}
 	}
 	stamper := stamper{stored: t.Stored.Arrow(), partition: file.Partition, fileName: file.FileID}
+	var arena columns.Arena
 	for _, next := range changes.Updates {
-		rows, err := next()
+		rows, err := next(&arena)
 		if err == nil {
 			err = log.WriteRows(basefile.AsStored(t.Config, stamper.stamp(rows)))
 		}
-		if err == nil {
+		if arena.Release(); err == nil {
 			err = ctx.Err()
 		}
 		if err != nil {

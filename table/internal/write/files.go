@@ -33,18 +33,13 @@ type fileWriter struct {
 	computing chan struct{}
 }
 
-const (
-	// waitingPerThread is how many jobs may wait for the disk beside each that computes.
-	waitingPerThread = 4
-	// jobMemory is about what a job needs for a row group and the batches on their way there.
-	jobMemory = 64 << 20
-)
+// waitingPerThread is how many jobs may wait for the disk beside each that computes.
+const waitingPerThread = 4
 
 func writeFiles(ctx context.Context, tx *commit.Tx, p *plan) ([]timeline.WriteStat, error) {
-	jobs, table := p.jobs, *p.table
+	jobs := p.jobs
 	slices.SortStableFunc(jobs, func(a, b *job) int { return cmp.Compare(b.weight(), a.weight()) })
-	threads := int(max(1, min(int64(parallel.Threads(p.threads)), table.Memory.Limit()/jobMemory)))
-	table.Memory = table.Memory.Share(min(threads, len(jobs)))
+	threads, table := p.table.SideBySide(p.threads, len(jobs))
 	var outputs []commit.Output
 	var rows, longest int
 	for _, j := range jobs {
@@ -57,7 +52,7 @@ func writeFiles(ctx context.Context, tx *commit.Tx, p *plan) ([]timeline.WriteSt
 		return nil, err
 	}
 	w := fileWriter{
-		tx: tx, table: &table, threads: parallel.Share(threads, len(jobs)), rowSchema: table.RowColumns().Arrow(),
+		tx: tx, table: table, threads: parallel.Share(p.threads, len(jobs)), rowSchema: table.RowColumns().Arrow(),
 		commitTimes: columns.Repeat(tx.Instant.Time, longest), meter: tx.Meter("writing", progress.Rows, int64(rows)), computing: make(chan struct{}, threads),
 	}
 	defer w.meter.End()
@@ -186,13 +181,13 @@ func (w *fileWriter) rows(list rowList, task, first int) []sliceio.Rows {
 	prefix := w.tx.Instant.Time + "_" + strconv.Itoa(task) + "_"
 	for _, r := range list.runs {
 		number := first
-		batches, first = append(batches, func() (arrow.RecordBatch, error) {
-			loaded, err := r.load()
+		batches, first = append(batches, func(arena *columns.Arena) (arrow.RecordBatch, error) {
+			loaded, err := r.load(arena)
 			if err != nil {
 				return nil, err
 			}
 			w.meter.Add(int64(r.rows))
-			meta := []arrow.Array{array.NewSlice(w.commitTimes, 0, int64(r.rows)), columns.Numbered(prefix, number, r.rows)}
+			meta := []arrow.Array{array.NewSlice(w.commitTimes, 0, int64(r.rows)), arena.Numbered(prefix, number, r.rows)}
 			return array.NewRecordBatch(w.rowSchema, append(meta, loaded.Columns()...), int64(r.rows)), nil
 		}), first+r.rows
 	}

@@ -27,9 +27,9 @@ type run struct {
 	ordinal int64
 }
 
-func (r run) load() (arrow.RecordBatch, error) {
+func (r run) load(arena *columns.Arena) (arrow.RecordBatch, error) {
 	if r.sources != nil {
-		return columns.GatherBatch(r.sources, r.selection)
+		return arena.GatherBatch(r.sources, r.selection)
 	}
 	batch, err := r.block.Read()
 	if err != nil {
@@ -76,7 +76,7 @@ func (l *rowList) split(rows int) (pieces []rowList) {
 func loadAll(lists ...rowList) (batches []arrow.RecordBatch, err error) {
 	for _, list := range lists {
 		for _, r := range list.runs {
-			batch, err := r.load()
+			batch, err := r.load(nil)
 			if err != nil {
 				return nil, err
 			}

@@ -159,7 +159,9 @@ func (s *scatterer) flush(ctx context.Context) error {
 }
 
 func spillSelection(file *spill.File, sources []arrow.RecordBatch, selection columns.Selection) (spill.Block, error) {
-	rows, err := columns.GatherBatch(sources, selection)
+	var arena columns.Arena
+	defer arena.Release()
+	rows, err := arena.GatherBatch(sources, selection)
 	if err != nil {
 		return spill.Block{}, err
 	}
