@@ -16,20 +16,23 @@ import (
 type arrowWriter struct {
 	ipc    Writer
 	buffer *bufio.Writer
+	schema *arrow.Schema
 }
 
 func newArrowStream(w io.Writer, columns *schema.Schema) Writer {
-	buffer := bufio.NewWriter(w)
-	return arrowWriter{ipc.NewWriter(buffer, ipc.WithSchema(columns.Arrow())), buffer}
+	buffer, fields := bufio.NewWriter(w), markVariants(columns)
+	return arrowWriter{ipc.NewWriter(buffer, ipc.WithSchema(fields)), buffer, fields}
 }
 
 func newArrowFile(w io.Writer, columns *schema.Schema) (Writer, error) {
-	buffer := bufio.NewWriter(w)
-	file, err := ipc.NewFileWriter(buffer, ipc.WithSchema(columns.Arrow()))
-	return arrowWriter{file, buffer}, err
+	buffer, fields := bufio.NewWriter(w), markVariants(columns)
+	file, err := ipc.NewFileWriter(buffer, ipc.WithSchema(fields))
+	return arrowWriter{file, buffer, fields}, err
 }
 
-func (a arrowWriter) Write(batch arrow.RecordBatch) error { return a.flush(a.ipc.Write(batch)) }
+func (a arrowWriter) Write(batch arrow.RecordBatch) error {
+	return a.flush(a.ipc.Write(relabelled{batch, a.schema}))
+}
 
 func (a arrowWriter) Close() error { return a.flush(a.ipc.Close()) }
 

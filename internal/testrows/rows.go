@@ -33,6 +33,9 @@ func joined(count int, part func(i int) string) string {
 }
 
 func cell(column arrow.Array, row int) string {
+	if extension, ok := column.(array.ExtensionArray); ok {
+		column = extension.Storage()
+	}
 	if column.IsNull(row) {
 		return "null"
 	}
