@@ -3,11 +3,11 @@ package catalog
 import (
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/table"
 )
@@ -20,8 +20,8 @@ const (
 )
 
 // entriesOf returns the entries that Hudi's sync would make of a table.
-func entriesOf(about table.Description, settings *config.Table) []Entry {
-	name, format := settings.NameInCatalog(), "HoodieParquet"
+func entriesOf(about table.Description, name string, timestamps bool) []Entry {
+	format := "HoodieParquet"
 	if about.BaseFormat == table.Lance {
 		format = "HoodieLance"
 	}
@@ -29,9 +29,9 @@ func entriesOf(about table.Description, settings *config.Table) []Entry {
 	data, keys := split(about)
 	entry := func(name, inputFormat string, readOptimized bool) Entry {
 		return Entry{
-			Name: name, PartitionKeys: columnsOf(keys, settings.TimestampsInCatalog()), Parameters: parametersOf(data, keys),
+			Name: name, PartitionKeys: columnsOf(keys, timestamps), Parameters: parametersOf(data, keys),
 			Storage: Storage{
-				Location: withScheme(about.Location), Columns: columnsOf(data, settings.TimestampsInCatalog()),
+				Location: withScheme(about.Location), Columns: columnsOf(data, timestamps),
 				InputFormat:  inputFormat,
 				OutputFormat: "org.apache.hadoop.hive.ql.io.parquet.MapredParquetOutputFormat",
 				Serde:        "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe",
@@ -64,6 +64,13 @@ func columnsOf(fields []schema.Field, timestamps bool) (columns []Column) {
 		columns = append(columns, Column{strings.ToLower(f.Name), hiveType(f.Type, timestamps)})
 	}
 	return columns
+}
+
+// timestampType does not match a struct's member of that name.
+var timestampType = regexp.MustCompile(`(?i)\btimestamp([,>]|$)`)
+
+func hasTimestamps(entry *Entry) bool {
+	return entry != nil && slices.ContainsFunc(entry.Columns, func(c Column) bool { return timestampType.MatchString(c.Type) })
 }
 
 func parametersOf(data, keys []schema.Field) map[string]string {

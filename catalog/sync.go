@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,8 @@ type Options struct {
 	// Name replaces the table's own, and the setting "parka.catalog.name".
 	Name string
 	// Timestamps gives timestamp columns that type, as the setting
-	// "parka.catalog.timestamps" does. Hudi's default is bigint.
+	// "parka.catalog.timestamps" does. Hudi's default is bigint, but an entry
+	// that has such a column keeps it unless the setting is false.
 	Timestamps bool
 }
 
@@ -110,21 +112,29 @@ func (p *pass) dropped() (count int) {
 	return count
 }
 
-func (p *pass) syncEntries(ctx context.Context) error {
-	overrides := map[string]string{}
-	if p.options.Name != "" {
-		overrides[config.KeyCatalogName] = p.options.Name
-	}
-	if p.options.Timestamps {
-		overrides[config.KeyCatalogTimestamps] = "true"
-	}
-	wanted := entriesOf(p.Description, (&config.Table{Properties: p.Properties}).With(overrides))
-	stored := make([]*Entry, len(wanted))
+// survey returns the entries that the table needs, and beside each the stored one or nil.
+func (p *pass) survey(ctx context.Context) (wanted []Entry, stored []*Entry, err error) {
+	settings := (&config.Table{Properties: p.Properties}).With(map[string]string{
+		config.KeyCatalogName: cmp.Or(p.options.Name, p.Properties[config.KeyCatalogName]),
+	})
+	wanted = entriesOf(p.Description, settings.NameInCatalog(), false)
+	stored = make([]*Entry, len(wanted))
 	for i, entry := range wanted {
-		var err error
 		if stored[i], err = p.read(ctx, entry); err != nil {
-			return err
+			return nil, nil, err
 		}
+	}
+	inherited := p.Properties[config.KeyCatalogTimestamps] == "" && slices.ContainsFunc(stored, hasTimestamps)
+	if inherited || p.options.Timestamps || settings.TimestampsInCatalog() {
+		wanted = entriesOf(p.Description, settings.NameInCatalog(), true)
+	}
+	return wanted, stored, nil
+}
+
+func (p *pass) syncEntries(ctx context.Context) error {
+	wanted, stored, err := p.survey(ctx)
+	if err != nil {
+		return err
 	}
 	var first error
 	for i, entry := range wanted {

@@ -223,6 +223,7 @@ func TestALongSchemaIsCutAndOthersParametersStay(t *testing.T) {
 	}
 	entry.Parameters["owner.team"], entry.Parameters["spark.sql.sources.schema.part.2"] = "maps", "stale"
 	must(catalog.Sync(t.Context(), wide, to, catalog.Options{Timestamps: true}))
+	must(catalog.Sync(t.Context(), wide, to, catalog.Options{}))
 	if entry = to.entries["my_table"]; entry.Parameters["owner.team"] != "maps" || entry.Parameters["spark.sql.sources.schema.part.2"] != "" || entry.Columns[5].Type != "timestamp" {
 		t.Error(entry)
 	}
