@@ -165,7 +165,7 @@ func BenchmarkGet(b *testing.B) {
 			b.Fatalf("row %d is %v", number, got)
 		}
 	}
-	for number := range 3 { // the index is built a share at a time
+	for number := range 4 { // the index is built a share at a time
 		get(number)
 	}
 	var scans []time.Duration

@@ -11,19 +11,26 @@ import (
 	"github.com/parkalake/parka/internal/keygen"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/table/internal/scan"
+	"github.com/parkalake/parka/table/internal/snapshot"
 )
 
 // Get returns the row with a key, given as one value for each key column. It
 // fails with [ErrNotFound] if there is none, and with [ErrInvalid] if several
 // partitions have one.
 func (t *Typed[T]) Get(ctx context.Context, key ...any) (found T, err error) {
-	recordKey, err := t.spell(ctx, key)
-	if err != nil {
-		return found, err
-	}
+	var recordKey string
+	matching := t.read(ctx, func(current *snapshot.Snapshot) (_ Batches, err error) {
+		if recordKey, err = spell(current, key); err != nil {
+			return nil, err
+		}
+		plan, err := scan.New(ctx, current, scan.Query{Columns: t.codec.Schema.Names(), Limit: 2}, t.env.Threads)
+		if err != nil {
+			return nil, err
+		}
+		return plan.OnlyKey(recordKey).Batches(ctx), nil
+	})
 	var rows []T
-	query := Query{Columns: t.codec.Schema.Names(), Limit: 2}
-	for row, err := range t.decode(t.stream(ctx, query, func(plan *scan.Plan) Batches { return plan.OnlyKey(recordKey).Batches(ctx) })) {
+	for row, err := range t.decode(matching) {
 		if err != nil {
 			return found, err
 		}
@@ -39,11 +46,7 @@ func (t *Typed[T]) Get(ctx context.Context, key ...any) (found T, err error) {
 	}
 }
 
-func (t *Table) spell(ctx context.Context, key []any) (string, error) {
-	current, err := t.snapshot(ctx)
-	if err != nil {
-		return "", err
-	}
+func spell(current *snapshot.Snapshot, key []any) (string, error) {
 	fields := current.Schema.Select(current.Config.Key...).Fields
 	if len(key) != len(fields) || len(key) == 0 {
 		return "", errs.New(ErrInvalid, "%d values are given for the key %v; give one for each column", len(key), current.Config.Key)

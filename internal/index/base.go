@@ -24,6 +24,8 @@ const (
 // baseSearch looks through one base file.
 type baseSearch struct {
 	*search
+	// into is nil unless the file goes into the cache.
+	into   *keycache.Builder
 	base   *basefile.Reader
 	name   string
 	number int32
@@ -39,19 +41,19 @@ func (s *search) inBase(ctx context.Context, task unread) ([]keycache.Hits, erro
 	if !task.eager && len(keys) <= bloomKeys && !base.MayHold(keys) {
 		return nil, nil
 	}
-	b, hits, starts := baseSearch{s, base, nameOf(file), s.first[task.slice]}, make([]keycache.Hits, base.Parts()), partStarts(base)
+	b, hits, starts := baseSearch{s, task.builder, base, nameOf(file), s.first[task.slice]}, make([]keycache.Hits, base.Parts()), partStarts(base)
 	inPart := b.inPart
-	if s.builder == nil && len(s.table.Ordering) > 0 && !s.table.Config.VirtualKeys && int64(len(keys))*sparseRows < base.Rows() {
+	if task.builder == nil && len(s.table.Ordering) > 0 && !s.table.Config.VirtualKeys && int64(len(keys))*sparseRows < base.Rows() {
 		inPart = b.inPartByKeysFirst
 	}
 	err = parallel.Each(ctx, parallel.Share(s.threads, s.sideBySide), len(hits), func(ctx context.Context, part int) error {
-		if s.builder == nil && !base.PartMayHold(part, keys) {
+		if task.builder == nil && !base.PartMayHold(part, keys) {
 			return nil
 		}
 		return inPart(ctx, part, starts[part], &hits[part])
 	})
-	if err == nil && s.builder != nil {
-		s.builder.Seal(ctx, b.name, base.Rows(), "")
+	if err == nil && task.builder != nil {
+		task.builder.Seal(ctx, b.name, base.Rows(), "")
 	}
 	return hits, err
 }
@@ -88,8 +90,8 @@ func (b baseSearch) inPart(ctx context.Context, part int, first int64, hits *key
 		for _, hit := range rows {
 			hits.Add(hit.ID, b.number, first+int64(hit.Row), keycache.Version{Rank: stretch.Rank(int(hit.Row)).Detached()})
 		}
-		if b.builder != nil {
-			b.builder.Add(ctx, b.name, first, stretch.Keys, versionsOf(stretch))
+		if b.into != nil {
+			b.into.Add(ctx, b.name, first, stretch.Keys, versionsOf(stretch))
 		}
 		first += int64(stretch.Keys.Len())
 		return nil

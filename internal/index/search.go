@@ -79,16 +79,21 @@ func (s *search) run(ctx context.Context) error {
 type unread struct {
 	slice int
 	base  bool
-	// eager has a base file cached even if it could be pruned.
-	eager bool
+	// builder is nil unless a base file goes into the cache, and eager has it go there even if it could be pruned.
+	builder *keycache.Builder
+	eager   bool
 }
 
 func (s *search) unread() (all []unread) {
-	allowance := int64(eagerBytes)
+	// Caching a file costs nearly as much again as reading its keys, so one search takes on only half of a large table.
+	taken, limit := int64(0), max(eagerBytes, scanCost(s.slices)/2)
 	for i, slice := range s.slices {
 		if slice.Base != nil && !s.shares[i].base {
-			all = append(all, unread{slice: i, base: true, eager: s.builder != nil && allowance > 0})
-			allowance -= slice.Base.Size + fileCost
+			task := unread{slice: i, base: true}
+			if s.builder != nil && taken < limit {
+				task.builder, task.eager = s.builder, taken < eagerBytes
+			}
+			all, taken = append(all, task), taken+slice.Base.Size+fileCost
 		}
 		if len(s.shares[i].writers) < len(slice.Logs) {
 			all = append(all, unread{slice: i})

@@ -84,7 +84,7 @@ func (s *Shares) Locate(ctx context.Context, keys *keyset.Set) (keyset.Groups[Ho
 	if err != nil {
 		return keyset.Groups[Holding]{}, err
 	}
-	return s.holdings(keys.Len(), blocksOf(found)), nil
+	return s.holdings(ctx, keys.Len(), blocksOf(found), s.threads)
 }
 
 // splitter is one goroutine's unwritten records, by share.

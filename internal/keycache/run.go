@@ -10,8 +10,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/cockroachdb/pebble/v2/objstorage"
 	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/sstable/block"
 )
 
 // catalog says what a run holds.
@@ -108,8 +108,9 @@ func (r *run) close() { _ = r.table.Close() }
 
 // cursor reads the buckets of a run, on one goroutine.
 type cursor struct {
-	run  *run
-	iter sstable.Iterator
+	run     *run
+	iter    sstable.Iterator
+	buffers block.BufferPool
 	// key and value are those last read. The value lasts until the next.
 	key, value []byte
 	scratch    [8]byte
@@ -122,7 +123,9 @@ func (c *cursor) get(key []byte) (_ []byte, err error) {
 		return c.value, nil
 	}
 	if c.iter == nil {
-		if c.iter, err = c.run.table.NewIter(sstable.NoTransforms, nil, nil, sstable.AssertNoBlobHandles); err != nil {
+		c.buffers.Init(0)
+		options := sstable.IterOptions{Env: sstable.ReadEnv{Block: block.ReadEnv{BufferPool: &c.buffers}}, BlobContext: sstable.AssertNoBlobHandles}
+		if c.iter, err = c.run.table.NewPointIter(context.Background(), options); err != nil {
 			return nil, fmt.Errorf("%w: %w", errDamaged, err)
 		}
 	}
@@ -137,24 +140,9 @@ func (c *cursor) get(key []byte) (_ []byte, err error) {
 
 func (c *cursor) close() {
 	if c.iter != nil {
-		_ = c.iter.Close()
+		_ = guarded(func() error { // after damage Pebble may still hold a buffer, and panic over that
+			defer c.buffers.Release()
+			return c.iter.Close()
+		})
 	}
-}
-
-// readable is a file as Pebble reads it.
-type readable struct {
-	*os.File
-	size int64
-}
-
-func (r *readable) Size() int64 { return r.size }
-
-func (r *readable) ReadAt(_ context.Context, p []byte, offset int64) error {
-	_, err := r.File.ReadAt(p, offset)
-	return err
-}
-
-func (r *readable) NewReadHandle(objstorage.ReadBeforeSize) objstorage.ReadHandle {
-	handle := objstorage.MakeNoopReadHandle(r)
-	return &handle
 }

@@ -156,14 +156,3 @@ func sumBefore[T int | int32](sizes []T) {
 		sizes[i], sum = sum, sum+size
 	}
 }
-
-// writable is a file as Pebble writes it, less the sync.
-type writable struct{ buffer *bufio.Writer }
-
-func (w writable) Write(p []byte) error {
-	_, err := w.buffer.Write(p)
-	return err
-}
-
-func (w writable) Finish() error { return w.buffer.Flush() }
-func (writable) Abort()          {}
