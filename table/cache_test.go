@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/zeebo/xxh3"
 
 	"github.com/parkalake/parka/internal/keycache"
 	"github.com/parkalake/parka/schema"
@@ -20,9 +21,7 @@ import (
 )
 
 func numberedItem(number int, ts int64) item {
-	var seed [32]byte
-	copy(seed[:], strconv.Itoa(number))
-	return item{ID: must(uuid.NewRandomFromReader(rand.NewChaCha8(seed))).String(), TS: ts, Region: strconv.Itoa(number % 8)}
+	return item{ID: uuid.UUID(xxh3.HashString128(strconv.Itoa(number)).Bytes()).String(), TS: ts, Region: strconv.Itoa(number % 8)}
 }
 
 func numberedItems(from, to int, ts int64) (rows []item) {
@@ -151,17 +150,13 @@ func TestTheIndexFindsTheRowsOfSparksTables(t *testing.T) {
 
 // BenchmarkGet holds Get of one key among five million against reading all the keys.
 func BenchmarkGet(b *testing.B) {
-	const rows, atOnce = 5_000_000, 100_000
+	const rows = 5_000_000
 	ctx := b.Context()
 	table := must(OpenTyped[item](ctx, b.TempDir(), Options{CreateIfAbsent: true, CacheDir: b.TempDir()}))
 	defer table.Close()
-	var all []item
-	for from := 0; from < rows; from += atOnce {
-		all = append(all, numberedItems(from, from+atOnce, int64(from))...)
-	}
-	must(table.Insert(ctx, all))
+	must(table.Insert(ctx, numberedItems(0, rows, 1)))
 	get := func(number int) {
-		if got := must(table.Get(ctx, numberedItem(number, 0).ID)); got != numberedItem(number, int64(number/atOnce*atOnce)) {
+		if got := must(table.Get(ctx, numberedItem(number, 0).ID)); got != numberedItem(number, 1) {
 			b.Fatalf("row %d is %v", number, got)
 		}
 	}

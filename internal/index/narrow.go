@@ -11,7 +11,7 @@ import (
 // Narrow spares a read by key the files and rows that have none of its keys, where
 // the cache can tell. The slices keep their places, though some are left without files.
 func Narrow(ctx context.Context, t *sliceio.Table, in []filegroup.Slice, query sliceio.Query, threads int) ([]filegroup.Slice, sliceio.Query, error) {
-	if query.Keys == nil || !cachePays(t, in) {
+	if query.Keys == nil || query.Keys.Len() == 0 || !cachePays(t, in) {
 		return in, query, nil
 	}
 	s := newSearch(t, in, query.Keys, threads)

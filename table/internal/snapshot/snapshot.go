@@ -17,7 +17,6 @@ import (
 	"github.com/parkalake/parka/internal/progress"
 	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/internal/spill"
-	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/storage"
 	"github.com/parkalake/parka/timeline"
 )
@@ -136,26 +135,6 @@ func (s *Snapshot) over(ctx context.Context, line *timeline.Timeline) (*Snapshot
 	view.Memory, view.Cache, view.Current = s.Memory, s.loader.Cache, view.Slices
 	view.Visible, view.Timeline, view.slices = line.Committed, line, newLazy[[]filegroup.Slice]()
 	return &view, nil
-}
-
-type parsedSchema struct {
-	text    string
-	columns *schema.Schema
-}
-
-// parse remembers the last schema, which one command meets at each of its snapshots.
-func (l *Loader) parse(text string) (*schema.Schema, error) {
-	if text == "" {
-		return &schema.Schema{}, nil
-	}
-	if last := l.parsed.Load(); last != nil && last.text == text {
-		return last.columns, nil
-	}
-	columns, err := schema.ParseAvro(text)
-	if err == nil {
-		l.parsed.Store(&parsedSchema{text, columns})
-	}
-	return columns, err
 }
 
 // SchemaIn returns the schema that a commit records, if any, and whether it became the table's.
