@@ -40,5 +40,6 @@ func Narrow(ctx context.Context, t *sliceio.Table, in []filegroup.Slice, query s
 			}
 		}
 	}
+	query.BaseRows = rows
 	return narrowed, query, nil
 }
