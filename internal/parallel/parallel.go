@@ -52,13 +52,18 @@ type running[T any] struct {
 // return. The sequence of tasks is drawn on a goroutine of its own. The first
 // error, in order, ends the result.
 func Ordered[T any](ctx context.Context, threads int, tasks iter.Seq2[Task[T], error]) iter.Seq2[T, error] {
+	return OrderedAhead(ctx, threads, taskBuffer, tasks)
+}
+
+// OrderedAhead is Ordered for tasks that may each make ahead values before their turn comes.
+func OrderedAhead[T any](ctx context.Context, threads, ahead int, tasks iter.Seq2[Task[T], error]) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		inner, cancel := context.WithCancel(ctx)
 		var workers sync.WaitGroup
 		defer workers.Wait()
 		defer cancel()
 		queue := make(chan *running[T], Threads(threads))
-		workers.Go(func() { launch(inner, tasks, queue, &workers) })
+		workers.Go(func() { launch(inner, tasks, ahead, queue, &workers) })
 		var zero T
 		for task := range queue {
 			for value := range task.values {
@@ -83,11 +88,11 @@ func Ordered[T any](ctx context.Context, threads int, tasks iter.Seq2[Task[T], e
 	}
 }
 
-func launch[T any](ctx context.Context, tasks iter.Seq2[Task[T], error], queue chan<- *running[T], workers *sync.WaitGroup) {
+func launch[T any](ctx context.Context, tasks iter.Seq2[Task[T], error], ahead int, queue chan<- *running[T], workers *sync.WaitGroup) {
 	defer close(queue)
 	slots := make(chan struct{}, cap(queue))
 	for task, err := range tasks {
-		state := &running[T]{values: make(chan T, taskBuffer), err: err}
+		state := &running[T]{values: make(chan T, ahead), err: err}
 		if send(ctx, slots, struct{}{}) != nil || send(ctx, queue, state) != nil || err != nil {
 			close(state.values) // it may be in the queue even though ctx has ended
 			return

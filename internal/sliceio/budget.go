@@ -13,6 +13,12 @@ func (t *Table) Threads(asked int) int {
 	return int(min(int64(parallel.Threads(asked)), max(2, t.Memory.Limit()/threadBytes)))
 }
 
+// ahead returns how many batches a thread may read before its turn. The most is a whole row group's.
+func (t *Table) ahead(threads int) int {
+	const least, most, bytesEach = 3, 12, 64 << 20
+	return int(min(max(least, t.Memory.Share(threads).Limit()/bytesEach), most))
+}
+
 // SideBySide returns how many of count jobs to run at once, and the table with the budget of each.
 func (t *Table) SideBySide(threads, count int) (atOnce int, each *Table) {
 	atOnce = max(1, min(t.Threads(threads), count))

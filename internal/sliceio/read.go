@@ -45,7 +45,7 @@ func Read[T any](
 				slice++
 			}
 		}
-		for made, err := range parallel.Ordered(ctx, threads, tasks) {
+		for made, err := range parallel.OrderedAhead(ctx, threads, t.ahead(threads), tasks) {
 			if !yield(made.value, err) {
 				cancel() // a long fold need not run to its end
 				return

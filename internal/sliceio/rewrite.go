@@ -56,7 +56,8 @@ func (t *Table) rewrite(ctx context.Context, w io.Writer, file filegroup.File, o
 	for part := range r.parts() {
 		r.copyable = append(r.copyable, out.CanCopy(r.base, part))
 	}
-	for merged, err := range parallel.Ordered(ctx, threads, rewriteTasks(r)) {
+	// Encoding is the slower half, so reading further ahead would only take memory.
+	for merged, err := range parallel.OrderedAhead(ctx, threads, 1, rewriteTasks(r)) {
 		switch whole := merged.untouched; {
 		case err != nil:
 		case whole != nil:
