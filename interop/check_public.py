@@ -23,7 +23,8 @@ import parka_cli
 from layout import INSTANT_FILE
 from spark_hudi import session
 
-CSV_KEYS = {"airports.csv": "faa", "planes.csv": "tailnum"}
+# Each file's key, and its word for null. No number column of airports has NA, so there it is text, as it is for DuckDB.
+CSV_FILES = {"airports.csv": ("faa", ""), "planes.csv": ("tailnum", "NA")}
 KEY = "time_hour, carrier, flight"
 # Updates, moves to another partition, cancellations that the delete then takes, and new keys.
 CORRECTIONS = """
@@ -90,9 +91,9 @@ def check_flights(database: duckdb.DuckDBPyConnection, spark: SparkSession, flig
     return failures + compare("after compaction")
 
 
-def check_csv(database: duckdb.DuckDBPyConnection, file: Path, key: str, work: Path) -> int:
+def check_csv(database: duckdb.DuckDBPyConnection, file: Path, key: str, null: str, work: Path) -> int:
     """Load a file with no hint but its key, into a new table and again. Return the number of failures."""
-    want = database.execute("from read_csv(?, nullstr = 'NA', sample_size = -1)", [str(file)]).to_arrow_table()
+    want = database.read_csv(str(file), na_values=null, sample_size=-1).to_arrow_table()
     failures = 0
     for kind in ("a new", "an existing"):
         parka_cli.run("upsert", work / file.stem, file, "--key", key, "--no-maintain")
@@ -150,7 +151,7 @@ def main() -> None:
     ):
         work = Path(scratch)
         os.environ["PARKA_CACHE_DIR"] = str(work / "cache")
-        failures = sum(check_csv(database, flights.with_name(name), key, work) for name, key in CSV_KEYS.items())
+        failures = sum(check_csv(database, flights.with_name(name), *how, work) for name, how in CSV_FILES.items())
         if not arguments.csv_only:
             spark = session()
             failures += sum(check_table(database, spark, archive, work) for archive in archives)
