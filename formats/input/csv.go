@@ -25,6 +25,8 @@ type csvFormat struct {
 	unnamed []int
 	// spellings goes with headers. The survey sets it.
 	spellings []spelling
+	// nested lists the cells that are known to hold JSON, for a survey to look into.
+	nested []int
 }
 
 // indexColumn names an unnamed first column, which is how pandas and R write row labels.
@@ -118,6 +120,9 @@ func (f *csvFormat) survey(context.Context) iter.Seq[task] {
 				} else {
 					shapes[i].observeCell(c, nulls)
 				}
+			}
+			for _, i := range f.nested {
+				shapes[i].observeInside(cells[i].text)
 			}
 			count.rows, lastLine, lastRow = count.rows+1, line, row
 			return nil

@@ -67,6 +67,8 @@ type shape struct {
 	ruledOut                                notation
 
 	// These are for CSV.
+	// inside is the shape of the JSON in the cells, where that was asked for.
+	inside  *shape
 	words   words
 	answers answers
 	doubt   *errs.InputError
@@ -137,6 +139,10 @@ func (s *shape) merge(other *shape) {
 	s.oddity, s.firstNumber = cmp.Or(s.oddity, other.oddity), cmp.Or(s.firstNumber, other.firstNumber)
 	s.row, s.line = cmp.Or(s.row, other.row), cmp.Or(s.line, other.line)
 	s.doubt, s.typed = cmp.Or(s.doubt, other.doubt), cmp.Or(s.typed, other.typed)
+	if other.inside != nil {
+		s.inside = cmp.Or(s.inside, new(shape))
+		s.inside.merge(other.inside)
+	}
 	if s.seen&seenIrregular != 0 {
 		return
 	}

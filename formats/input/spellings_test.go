@@ -144,3 +144,12 @@ func TestPlainTypes(t *testing.T) {
 		r.wantWarning(t, "is stored as string")
 	}
 }
+
+func TestJSONInACellWidensAsJSONDoes(t *testing.T) {
+	existing := table(column("s", schema.StructOf(column("a", long))), column("l", schema.ArrayOf(long)))
+	source := must(Open(t.Context(), []string{folder(t, "a.csv", "s;l\n{\"a\":1,\"b\":true};[1.5]\n;[\n")}, Options{}))
+	defer source.Close()
+	if got := must(source.Widen(t.Context(), existing)).String(); got != "s struct<a: long, b: boolean>, l array<double>" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -21,6 +21,9 @@ func (s *Source) Widen(ctx context.Context, table *schema.Schema) (*schema.Schem
 	}
 	wide := &schema.Schema{Name: table.Name, Fields: slices.Clone(table.Fields)}
 	known, declarations := newMatcher(table.Fields), newMatcher(s.options.Declared)
+	if err := s.surveyNested(ctx, table.Fields, known); err != nil {
+		return nil, err
+	}
 	headers, sightings := s.gather()
 	names := columnNames(headers)
 	s.typeless = map[string]bool{}
@@ -44,6 +47,41 @@ func (s *Source) Widen(ctx context.Context, table *schema.Schema) (*schema.Schem
 	return wide, nil
 }
 
+// surveyNested looks again at the CSV files that have cells for a struct, an array or a map, which are JSON.
+func (s *Source) surveyNested(ctx context.Context, fields []schema.Field, known matcher) error {
+	var files []*file
+	for _, f := range s.files {
+		csv, ok := f.format.(*csvFormat)
+		if !ok {
+			continue
+		}
+		csv.nested = nil
+		for i, header := range csv.headers {
+			if at := known.find(header); at >= 0 && (fields[at].Type.Kind == schema.Struct || fields[at].Type.Elem != nil) {
+				csv.nested = append(csv.nested, i)
+			}
+		}
+		if csv.nested != nil {
+			files = append(files, f)
+		}
+	}
+	return s.surveyFiles(ctx, files)
+}
+
+// observeInside leaves a cell that is not JSON for Read to refuse.
+func (s *shape) observeInside(cell string) {
+	var scanner text.Scanner
+	scanner.Reset(cell)
+	if scanner.Skip(); scanner.Fault() != "" {
+		return
+	}
+	if s.inside == nil {
+		s.inside = new(shape)
+	}
+	scanner.Reset(cell)
+	s.inside.observeJSON(&scanner, s.inside, 0)
+}
+
 func (s sighting) hasType() bool {
 	if s.typed != nil {
 		return !s.typed.onlyNulls
@@ -54,6 +92,8 @@ func (s sighting) hasType() bool {
 func widenFor(t schema.Type, sightings []sighting) schema.Type {
 	for _, seen := range sightings {
 		switch {
+		case seen.inside != nil:
+			t = seen.inside.widen(t)
 		case seen.typed == nil:
 			t = seen.widen(t)
 		case seen.typed.err == nil && !seen.typed.onlyNulls:

@@ -26,7 +26,7 @@ func Unfit(key []schema.Field, typed string) error {
 		case value == "" && len(key) == 1:
 			return fmt.Errorf("column %q is never empty", f.Name)
 		case err != nil && value != nullPart:
-			return fmt.Errorf("column %q: %w", f.Name, err)
+			return fmt.Errorf("column %q is %s, and %s is not", f.Name, f.Type, text.Quote(value))
 		}
 	}
 	return nil
