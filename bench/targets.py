@@ -53,4 +53,4 @@ class Memory:
         if self.subject not in results:
             return {"target": target, "found": "", "holds": None}
         peak, step = max((peak, step) for step, peak in results[self.subject]["memory"].items())
-        return {"target": target, "found": f"{peak >> 20} MiB in {step}", "holds": peak < self.mib << 20}
+        return {"target": target, "found": f"{peak / 2**20:.0f} MiB in {step}", "holds": peak < self.mib << 20}

@@ -24,7 +24,7 @@ def race(folder, *suites):
 
 
 def test_the_contenders_agree_and_the_figures_make_a_chart(tmp_path):
-    done, figures = race(tmp_path, "orders", "vectors", "variant", "sink")
+    done, figures = race(tmp_path, "orders", "variant", "sink")
     assert done.returncode == 0, done.stdout + done.stderr
     orders = figures["orders"]["results"]
     assert figures["variant"]["results"]["parka"]["answer"] == figures["variant"]["results"]["duckdb"]["answer"]

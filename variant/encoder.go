@@ -60,6 +60,15 @@ func (e *Encoder) Encode(json []byte) (Value, error) {
 	return e.out.finish()
 }
 
+// EncodeFirst is Encode for a value that more text may follow. It also returns where the value ends.
+func (e *Encoder) EncodeFirst(json []byte) (v Value, end int, err error) {
+	e.out.reset()
+	if end, err = e.first(json, 0); err == nil {
+		v, err = e.out.finish()
+	}
+	return v, end, err
+}
+
 // EncodeString encodes s as a string, or as binary if it is not UTF-8.
 func (e *Encoder) EncodeString(s string) Value {
 	typ := byte(typeString)
@@ -73,14 +82,27 @@ func (e *Encoder) EncodeString(s string) Value {
 	return Value{Metadata: slices.Clip(e.out.data[size:]), Data: e.out.data[:size:size]}
 }
 
+const jsonSpace = " \t\r\n"
+
 func (e *Encoder) document(json []byte, depth int) error {
-	e.json, e.text, e.fault = slices.Clip(json), unsafe.String(unsafe.SliceData(json), len(json)), nil
-	end := e.value(0, depth)
-	whole := end != jsonspan.Broken && jsonspan.Space(e.text, end) == len(json)
-	if e.json, e.text = nil, ""; whole || e.fault != nil {
-		return e.fault
+	end, err := e.first(json, depth)
+	if err == nil && len(bytes.TrimLeft(json[end:], jsonSpace)) > 0 {
+		return syntaxError(json)
 	}
-	return syntaxError(json)
+	return err
+}
+
+func (e *Encoder) first(json []byte, depth int) (end int, err error) {
+	e.json, e.text, e.fault = slices.Clip(json), unsafe.String(unsafe.SliceData(json), len(json)), nil
+	end = e.value(0, depth)
+	switch e.json, e.text = nil, ""; {
+	case end != jsonspan.Broken:
+		return end, nil
+	case e.fault != nil:
+		return 0, e.fault
+	default:
+		return 0, syntaxError(json)
+	}
 }
 
 // syntaxError has a slower parser say what is wrong.
@@ -93,7 +115,7 @@ func syntaxError(json []byte) error {
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return errs.New(errs.ErrBadInput, "invalid JSON at byte %d: %w", syntax.ByteOffset+1, syntax.Err)
 	}
-	rest := bytes.TrimLeft(json[decoder.InputOffset():], " \t\r\n")
+	rest := bytes.TrimLeft(json[decoder.InputOffset():], jsonSpace)
 	return errs.New(errs.ErrBadInput, "invalid JSON at byte %d: text follows the value", len(json)-len(rest)+1)
 }
 

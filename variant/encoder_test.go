@@ -162,3 +162,13 @@ func FuzzEncode(f *testing.F) {
 		}
 	})
 }
+
+func TestEncodeFirstStopsAfterOneValue(t *testing.T) {
+	var e Encoder
+	if v, end, err := e.EncodeFirst([]byte(` {"a":[1]}, "b":2}`)); err != nil || end != 10 || v.String() != `{"a":[1]}` {
+		t.Errorf("got %s up to %d, and error %v", v, end, err)
+	}
+	if _, _, err := e.EncodeFirst([]byte(`{"a":[1}, 2`)); err == nil {
+		t.Error("broken JSON was encoded")
+	}
+}

@@ -100,7 +100,11 @@ func (b *Builder) appendJSONText(text string) *errs.InputError {
 func (b *Builder) appendValue(s *Scanner) *errs.InputError {
 	switch c, kind := s.Peek(), b.field.Type.Kind; {
 	case kind == schema.Variant && (c != 'n' || !b.field.Nullable):
-		return b.appendVariantJSON(s.Skip())
+		if value, end, err := b.encoder.EncodeFirst(bytesOf(s.text[s.at:])); err == nil {
+			s.at += end
+			return b.AppendVariant(value)
+		}
+		return b.appendVariantJSON(s.Skip()) // which explains
 	case c == '"':
 		return b.AppendText(s.Text())
 	case c == 'n':
