@@ -110,7 +110,7 @@ func TestACatalogIsLinkedOnlyWhereItIsImported(t *testing.T) {
 
 func TestTheLibraryLinksNoRPCOrCommandLineCode(t *testing.T) {
 	linked := goList(t, "-deps", "./table")
-	for _, unwanted := range []string{"google.golang.org/grpc", "github.com/spf13/cobra", module + "formats/input", module + "sink", "github.com/bufbuild/protocompile"} {
+	for _, unwanted := range []string{"google.golang.org/grpc", "github.com/spf13/cobra", module + "formats/input", module + "sink", "github.com/bufbuild/protocompile", "github.com/twmb/franz-go/pkg/kgo", "github.com/apache/pulsar-client-go/pulsar"} {
 		if slices.Contains(linked, unwanted) {
 			t.Errorf("package table links %s", unwanted)
 		}

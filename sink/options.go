@@ -56,8 +56,8 @@ type Options struct {
 	CommitRows int
 	// UntilIdle, unless 0, ends the run once nothing has come for so long.
 	UntilIdle time.Duration
-	// Memory is the bytes to stay under, by committing early. The default is 1 GiB.
-	// Each table has a share of it, unless Table.Memory is set.
+	// Memory is the bytes to stay under, by committing early. The default is 1 GiB, or
+	// half of a smaller machine. Each table has a share of it, unless Table.Memory is set.
 	Memory int64
 
 	// DeadLetter, if set, takes the records that cannot be applied, which otherwise

@@ -10,6 +10,7 @@ import (
 
 	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/spill"
 	"github.com/parkalake/parka/sink/internal/message"
 	"github.com/parkalake/parka/sink/internal/registry"
 	"github.com/parkalake/parka/sink/internal/rows"
@@ -51,7 +52,7 @@ func newRunner(location string, source Source, o Options) (r *runner, err error)
 		return nil, errs.New(errs.ErrInvalid, "%q is no way to take a truncate; use stop, apply or skip", o.OnTruncate)
 	}
 	o.Checkpoint, o.OnTruncate = cmp.Or(o.Checkpoint, "sink"), cmp.Or(o.OnTruncate, StopOnTruncate)
-	o.CommitEvery, o.Memory = cmp.Or(o.CommitEvery, 30*time.Second), cmp.Or(o.Memory, 1<<30)
+	o.CommitEvery, o.Memory = cmp.Or(o.CommitEvery, 30*time.Second), cmp.Or(o.Memory, min(1<<30, (spill.Budget{}).Limit()))
 	o.Table.CreateIfAbsent, o.Table.CreateOnWrite = false, false
 	r = &runner{
 		Options: o, source: source, log: cmp.Or(o.Table.Logger, slog.New(slog.DiscardHandler)),

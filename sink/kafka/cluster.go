@@ -29,7 +29,7 @@ type listing struct {
 func (r *reader) list(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	request := kmsg.NewPtrMetadataRequest()
+	request, began := kmsg.NewPtrMetadataRequest(), time.Now()
 	for _, name := range r.options.Topics {
 		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
 	}
@@ -59,7 +59,7 @@ func (r *reader) list(ctx context.Context) error {
 	if len(known) == 0 && len(r.options.Topics) == 0 {
 		r.notices.Warn("no topic matches the pattern; waiting for one", nil)
 	}
-	r.known, r.listed = known, time.Now()
+	r.known, r.relist = known, group.NextListing(began)
 	return nil
 }
 

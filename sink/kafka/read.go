@@ -34,9 +34,9 @@ type partition struct {
 type reader struct {
 	*Source
 	feed *sink.Feed
-	// known has the wanted topics that exist, as of listed.
+	// known has the wanted topics that exist, until it is time to relist.
 	known  map[string]listing
-	listed time.Time
+	relist time.Time
 	// assigned has the topics that the group has given this member.
 	assigned    map[string][]int32
 	assignments chan assignment
@@ -91,7 +91,7 @@ func (r *reader) wait(ctx context.Context) error {
 
 // look brings what is read into line with the cluster, and the group's offsets with the tables.
 func (r *reader) look(ctx context.Context) error {
-	if time.Since(r.listed) > 2*time.Second {
+	if time.Now().After(r.relist) {
 		if err := r.list(ctx); err != nil {
 			return err
 		}

@@ -31,10 +31,10 @@ type holding struct {
 var errGivenUp = errors.New("given up")
 
 // hold starts on a table, whose partitions may each have so many bytes waiting.
-func (r *reader) hold(ctx context.Context, table string, names []string, memory int64) *holding {
+func (r *reader) hold(ctx context.Context, names []string, memory int64) *holding {
 	h := &holding{Source: r.Source, feed: r.feed, names: names, done: make(chan struct{})}
 	for _, name := range names {
-		h.partitions = append(h.partitions, r.newPartition(name, memory, r.messageBytes[table]))
+		h.partitions = append(h.partitions, r.newPartition(name, memory))
 	}
 	spell, end := context.WithCancelCause(ctx)
 	h.giveUp = func() { end(errGivenUp) }

@@ -24,9 +24,11 @@ type partition struct {
 	id          int32
 	consumer    pulsar.Consumer
 	// queue is how many messages may wait. The client counts no bytes, so it comes from memory and their size.
-	queue   int
-	memory  int64
-	schemas map[string]schema
+	queue  int
+	memory int64
+	// count and size are those of the latest messages.
+	count, size int64
+	schemas     map[string]schema
 
 	// stored is the table's position at the start, if it had begun, and end the broker's last entry then.
 	stored, end sink.Position
@@ -41,23 +43,44 @@ type partition struct {
 	whole []sink.Position
 }
 
-// tooLarge ends a holding whose messages take so many bytes each that fewer must wait.
-type tooLarge int64
+// resize ends a holding, because a topic's messages take so many bytes each that its queues need another length.
+type resize struct {
+	topic        string
+	messageBytes int64
+}
 
-func (tooLarge) Error() string { return "the messages are too large for the queue" }
+func (resize) Error() string { return "the queue does not suit the size of the messages" }
 
-const longestQueue, perMessage = 500, 600
+// perMessage is about what a message takes beside its bytes.
+const perMessage = 600
 
-func (s *Source) newPartition(name string, memory, messageBytes int64) *partition {
-	p := &partition{Source: s, name: name, memory: memory, schemas: map[string]schema{}}
+func (r *reader) newPartition(name string, memory int64) *partition {
+	p := &partition{Source: r.Source, name: name, memory: memory, schemas: map[string]schema{}}
 	p.topic, p.id, _ = splitPartition(name)
-	p.queue = int(min(max(memory/cmp.Or(messageBytes, 64<<10), 1), longestQueue))
+	p.queue = p.queueFor(cmp.Or(r.messageBytes[p.topic], 256<<10))
 	return p
+}
+
+func (p *partition) queueFor(messageBytes int64) int {
+	return int(min(max(p.memory/messageBytes, 1), 1000))
+}
+
+// weigh shortens the queue at once, but lengthens it only on the evidence of many messages.
+func (p *partition) weigh(count, size int64) error {
+	const many = 5000
+	p.count, p.size = p.count+count, p.size+size
+	suits := p.queueFor(p.size / p.count)
+	if 2*suits < p.queue && p.size > p.memory || suits > 3*p.queue && p.count >= many {
+		return resize{p.topic, p.size / p.count}
+	}
+	if p.count >= many {
+		p.count, p.size = 0, 0
+	}
+	return nil
 }
 
 // read ends with the spell, but gives the sink every record that it has noted.
 func (p *partition) read(ctx, spell context.Context, feed *sink.Feed) error {
-	var count, total int64
 	for first := true; ; first = false {
 		records, whole, size, err := p.receive(spell)
 		if len(records) == 0 {
@@ -68,7 +91,7 @@ func (p *partition) read(ctx, spell context.Context, feed *sink.Feed) error {
 		}
 		last := records[len(records)-1].Position
 		p.note(whole)
-		count, total = count+int64(len(records)), total+size
+		count := int64(len(records))
 		if err := cmp.Or(feed.Add(ctx, records...), err); err != nil {
 			return err
 		}
@@ -81,10 +104,8 @@ func (p *partition) read(ctx, spell context.Context, feed *sink.Feed) error {
 				return err
 			}
 		}
-		if total > 2*p.memory && count < int64(p.queue) {
-			return tooLarge(total / count)
-		} else if count >= int64(p.queue) {
-			count, total = 0, 0
+		if err := p.weigh(count, size); err != nil {
+			return err
 		}
 	}
 }

@@ -86,7 +86,10 @@ func (p *partition) check(ctx context.Context) error {
 	switch {
 	case p.end.Offset >= 0 && p.end.Compare(stored) < 0:
 		return p.lost("the partition ends at %s, so it has been made anew", p.end)
-	case p.end.Offset < 0 || p.end == stored:
+	case p.end.Offset < 0:
+		p.warnOfGap()
+		return nil
+	case p.end == stored:
 		return nil
 	}
 	reader, err := p.client.CreateReader(pulsar.ReaderOptions{Topic: p.name, StartMessageID: pulsar.EarliestMessageID(), ReceiverQueueSize: 1})
@@ -105,9 +108,13 @@ func (p *partition) check(ctx context.Context) error {
 	if !found || next != oldest {
 		return p.lost("the broker's oldest is %s, and subscription %s has not kept what lay between", oldest, p.options.Subscription)
 	}
-	p.options.Logger.Warn(fmt.Sprintf("%s no longer holds the table's last message, %s, and goes on at %s. That is usual once it is acknowledged, "+
-		"but any messages between them that expired or were skipped are missed", p.name, p.stored, oldest))
+	p.warnOfGap()
 	return nil
+}
+
+func (p *partition) warnOfGap() {
+	p.options.Logger.Warn(fmt.Sprintf("the broker has dropped the table's last message, %s of %s. That is usual once it is acknowledged, "+
+		"but if later ones have expired or been skipped, they are missed", p.stored, p.name))
 }
 
 // firstOf returns the entry of the first message, if one comes.

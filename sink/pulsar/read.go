@@ -19,7 +19,10 @@ type reader struct {
 	*Source
 	feed     *sink.Feed
 	holdings map[string]*holding
-	// messageBytes is, by table, what its messages have been seen to take.
+	// tables has the partitions of each, until it is time to relist.
+	tables map[string][]string
+	relist time.Time
+	// messageBytes is, by topic, what its messages have been seen to take.
 	messageBytes map[string]int64
 }
 
@@ -62,17 +65,16 @@ func (r *reader) look(ctx context.Context) error {
 	if err := r.collect(); err != nil {
 		return err
 	}
-	tables, err := r.listTables(ctx, r.feed)
-	if err != nil {
+	if err := r.list(ctx); err != nil {
 		return err
 	}
-	mine := r.shareOf(tables)
+	mine := r.shareOf(r.tables)
 	total := 0
 	for _, names := range mine {
 		total += len(names)
 	}
 	// A member that has no table waits for one.
-	caughtUp := len(mine) > 0 || len(tables) == 0
+	caughtUp := len(mine) > 0 || len(r.tables) == 0
 	for table, h := range r.holdings {
 		if !slices.Equal(h.names, mine[table]) {
 			h.giveUp()
@@ -81,12 +83,24 @@ func (r *reader) look(ctx context.Context) error {
 	}
 	for _, table := range slices.Sorted(maps.Keys(mine)) {
 		if r.holdings[table] == nil {
-			r.holdings[table] = r.hold(ctx, table, mine[table], r.options.Memory/int64(total))
+			r.holdings[table] = r.hold(ctx, mine[table], r.options.Memory/int64(total))
 		}
 		caughtUp = caughtUp && r.holdings[table].caughtUp()
 	}
 	r.level.Set(caughtUp, func() { _ = r.feed.Add(ctx) }) // it fails once the sink stops
 	return nil
+}
+
+// list fails unless a broker answers.
+func (r *reader) list(ctx context.Context) (err error) {
+	began := time.Now()
+	if began.Before(r.relist) {
+		return r.control.ping(ctx)
+	}
+	if r.tables, err = r.listTables(ctx, r.feed); err == nil {
+		r.relist = group.NextListing(began)
+	}
+	return err
 }
 
 // collect forgets the holdings that have ended, so that their tables are taken again.
@@ -98,11 +112,11 @@ func (r *reader) collect() error {
 			continue
 		}
 		delete(r.holdings, table)
-		large, resized := errors.AsType[tooLarge](h.err)
+		seen, resized := errors.AsType[resize](h.err)
 		switch {
 		case h.err == nil:
 		case resized:
-			r.messageBytes[table] = int64(large)
+			r.messageBytes[seen.topic] = seen.messageBytes
 		case isFinal(h.err):
 			return h.err
 		case strings.Contains(h.err.Error(), "ConsumerBusy"):

@@ -60,3 +60,8 @@ func (n *Notices) Warn(matter string, cause error) {
 	}
 	n.Log.Warn(matter)
 }
+
+// NextListing says when to list the topics again, after a listing that began then. A large cluster is asked less often.
+func NextListing(began time.Time) time.Time {
+	return time.Now().Add(min(max(20*time.Since(began), 1500*time.Millisecond), 15*time.Second))
+}

@@ -1,0 +1,23 @@
+package pulsar
+
+import (
+	"errors"
+	"testing"
+)
+
+func TestTheQueueSettlesOnWhatFitsInMemory(t *testing.T) {
+	r := &reader{messageBytes: map[string]int64{}}
+	p := r.newPartition("t-partition-2", 8<<20)
+	for _, step := range []struct{ bytes, least, most int }{{1 << 10, 333, 1000}, {1 << 20, 2, 16}, {16 << 20, 1, 2}, {64 << 10, 42, 256}} {
+		resizes := 0
+		for range 20000 {
+			if seen, ok := errors.AsType[resize](p.weigh(1, int64(step.bytes))); ok {
+				r.messageBytes[seen.topic] = seen.messageBytes
+				p, resizes = r.newPartition(p.name, p.memory), resizes+1
+			}
+		}
+		if p.queue < step.least || p.queue > step.most || resizes > 3 {
+			t.Errorf("messages of %d bytes: a queue of %d after %d changes", step.bytes, p.queue, resizes)
+		}
+	}
+}
