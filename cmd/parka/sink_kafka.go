@@ -50,8 +50,6 @@ func openKafka(ctx context.Context, spec sourceSpec) (brokerSource, error) {
 	return kafka.Open(ctx, options)
 }
 
-var jaasOption = regexp.MustCompile(`\b(username|password)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s;]+))`)
-
 // applySecurity fills in what the flags leave open, from a consumer's options.
 func (c *connectConfig) applySecurity(f *securityFlags) (password string) {
 	protocol := c.choice("security.protocol", "plaintext", "ssl", "sasl_plaintext", "sasl_ssl")
@@ -62,6 +60,7 @@ func (c *connectConfig) applySecurity(f *securityFlags) (password string) {
 		return ""
 	}
 	f.mechanism = cmp.Or(f.mechanism, c.text("sasl.mechanism"), "gssapi") // Kafka's default
+	jaasOption := regexp.MustCompile(`\b(username|password)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s;]+))`)
 	for _, option := range jaasOption.FindAllStringSubmatch(c.text("sasl.jaas.config"), -1) {
 		value := strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace(option[2]) + option[3] + option[4]
 		if option[1] == "password" {

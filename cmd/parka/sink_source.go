@@ -100,8 +100,6 @@ func (s sourceSpec) topicsOr(listed, form string) ([]string, error) {
 	}
 }
 
-var notInGroupName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
-
 // groupName is by default the table's own, so that sinks of one topic into different tables keep apart.
 func (s sourceSpec) groupName() string {
 	location := strings.TrimRight(s.table, "/")
@@ -109,6 +107,7 @@ func (s sourceSpec) groupName() string {
 		location = absolute
 	}
 	sum := sha256.Sum256([]byte(location))
+	notInGroupName := regexp.MustCompile(`[^A-Za-z0-9_]+`)
 	return cmp.Or(s.group, fmt.Sprintf("parka-%s-%x", notInGroupName.ReplaceAllString(filepath.Base(location), ""), sum[:4]))
 }
 

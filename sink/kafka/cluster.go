@@ -110,7 +110,6 @@ func (r *reader) checkEnds(ctx context.Context) (caughtUp bool, err error) {
 	ends, unanswered := r.listOffsets(ctx, before, latest)
 	starts, err := r.listOffsets(ctx, before, earliest)
 	unanswered, caughtUp = cmp.Or(unanswered, err), true
-	var stood int64
 	for at, p := range before {
 		start, hasStart := starts[at]
 		end, hasEnd := ends[at]
@@ -124,12 +123,9 @@ func (r *reader) checkEnds(ctx context.Context) (caughtUp bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		caughtUp, stood = caughtUp && next >= end, stood+next
+		caughtUp = caughtUp && next >= end
 	}
-	if caughtUp || stood != r.stood || r.moved.IsZero() {
-		r.stood, r.moved = stood, time.Now()
-	}
-	return caughtUp || time.Since(r.moved) > group.Patience, unanswered
+	return caughtUp, unanswered
 }
 
 // checkStart returns the offset that a partition reads next.

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/parkalake/parka/sink"
+	"github.com/parkalake/parka/sink/internal/group"
 )
 
 const (
@@ -31,6 +32,7 @@ type fetcher struct {
 	partitions int
 	// size is the bytes to ask for. They come compressed, so it follows what they turn out to take.
 	size int32
+	wait group.Wait
 
 	stop context.CancelFunc
 	done chan struct{}
@@ -100,7 +102,9 @@ var errStartMoved = errors.New("the start of an unread partition has moved")
 // run stops only between polls, so that no record is noted as given and then is not.
 func (f *fetcher) run(ctx, polling context.Context) error {
 	for {
+		f.wait.Begin()
 		fetches := f.consumer.PollFetches(polling)
+		f.wait.End()
 		if polling.Err() != nil {
 			return nil //nolint:nilerr // it was asked to stop
 		}

@@ -107,10 +107,8 @@ func Open(ctx context.Context, options Options) (*Source, error) {
 	return s, nil
 }
 
-var topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
-
 func checkName(name string) error {
-	if !topicName.MatchString(name) {
+	if len(name) > 249 || !regexp.MustCompile(`^[A-Za-z0-9._-]+$`).MatchString(name) {
 		return errs.New(errs.ErrInvalid, "%q is not the name of a Kafka topic, which has only letters, digits, '.', '_' and '-'", name)
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/parkalake/parka/sink"
+	"github.com/parkalake/parka/sink/internal/group"
 )
 
 // topic is one that this source reads.
@@ -41,9 +42,8 @@ type reader struct {
 	assigned    map[string][]int32
 	assignments chan assignment
 	fetcher     *fetcher
-	// stood is the sum of the offsets to fetch, which has not changed since moved.
-	stood int64
-	moved time.Time
+	// excused is when the source was last level with the brokers, or could not reach them.
+	excused time.Time
 }
 
 // Read is for [sink.Run].
@@ -61,7 +61,7 @@ func (s *Source) Read(ctx context.Context, feed *sink.Feed) error {
 		if _, passing := errors.AsType[outage](err); passing && ctx.Err() == nil {
 			s.level.Lose()
 			s.notices.Warn("Kafka does not answer; trying again", err)
-			err, r.moved = nil, time.Now()
+			err, r.excused = nil, time.Now()
 		}
 		if err == nil {
 			err = r.wait(ctx)
@@ -113,12 +113,24 @@ func (r *reader) look(ctx context.Context) error {
 	if unanswered != nil {
 		return unanswered
 	}
-	// A member that has no table waits for one.
-	r.level.Set(caughtUp && (len(r.topics) > 0 || len(r.known) == 0), func() { _ = r.feed.Add(ctx) }) // it fails once the sink stops
 	if err := r.tell(ctx); err != nil && ctx.Err() == nil {
 		r.notices.Warn("the offsets of group "+r.options.Group+" do not show how far the tables have come", err)
 	}
+	r.level.Set(r.hasGivenAll(caughtUp), func() { _ = r.feed.Add(ctx) }) // it fails once the sink stops
 	return nil
+}
+
+// hasGivenAll reports whether the sink has every record that there is.
+func (r *reader) hasGivenAll(fetchedAll bool) bool {
+	switch {
+	case r.fetcher == nil: // a member that has no table waits for one
+		return len(r.known) == 0
+	case fetchedAll:
+		r.excused = time.Now()
+		return r.fetcher.wait.Lasted(0)
+	default:
+		return r.fetcher.wait.Lasted(group.Patience) && time.Since(r.excused) > group.Patience
+	}
 }
 
 // takeTopics starts on the topics and partitions that are new to this source.

@@ -32,11 +32,10 @@ type news struct {
 	at time.Time
 }
 
-var notInName = regexp.MustCompile(`[^A-Za-z0-9_.]`)
-
 func (s *Source) meet() *members {
 	ctx, stop := context.WithCancel(context.Background())
 	m := &members{name: rand.Text(), stop: stop, done: make(chan struct{}), heard: map[string]news{}}
+	notInName := regexp.MustCompile(`[^A-Za-z0-9_.]`)
 	topic := "non-persistent://" + s.options.Namespace + "/parka-" + notInName.ReplaceAllString(s.options.Subscription, "_")
 	go func() {
 		defer close(m.done)

@@ -8,7 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
@@ -34,10 +34,12 @@ type partition struct {
 	stored, end sink.Position
 	begun       bool
 
-	// state guards what follows.
-	state   sync.Mutex
-	reached bool
-	heard   time.Time
+	// reached is set once the sink has been given that entry.
+	reached atomic.Bool
+	wait    group.Wait
+
+	// state guards whole.
+	state sync.Mutex
 	// whole has the last positions of the batches that are read and not acknowledged.
 	// Only whole ones are, or the broker might drop the rest.
 	whole []sink.Position
@@ -95,9 +97,9 @@ func (p *partition) read(ctx, spell context.Context, feed *sink.Feed) error {
 		if err := cmp.Or(feed.Add(ctx, records...), err); err != nil {
 			return err
 		}
-		p.state.Lock()
-		p.reached, p.heard = p.reached || last.Compare(p.end) >= 0, time.Now()
-		p.state.Unlock()
+		if last.Compare(p.end) >= 0 {
+			p.reached.Store(true)
+		}
 		// The table's own last message comes again, and no commit will acknowledge it.
 		if p.begun && len(whole) > 0 && whole[0].Compare(p.stored) <= 0 {
 			if err := p.acknowledge(spell, p.stored); err != nil {
@@ -112,7 +114,9 @@ func (p *partition) read(ctx, spell context.Context, feed *sink.Feed) error {
 
 // receive waits for a message, and takes those that wait behind it too. Records may come with an error.
 func (p *partition) receive(ctx context.Context) (records []sink.Record, whole []sink.Position, size int64, err error) {
+	p.wait.Begin()
 	message, err := p.consumer.Receive(ctx)
+	p.wait.End()
 	for err == nil {
 		var record sink.Record
 		if record, err = p.recordOf(ctx, message); err != nil {
@@ -184,9 +188,10 @@ func (p *partition) note(whole []sink.Position) {
 }
 
 func (p *partition) behind() bool {
-	p.state.Lock()
-	defer p.state.Unlock()
-	return !p.reached && time.Since(p.heard) < group.Patience
+	if p.reached.Load() {
+		return !p.wait.Lasted(0)
+	}
+	return !p.wait.Lasted(group.Patience)
 }
 
 func (p *partition) acknowledge(ctx context.Context, committed sink.Position) error {

@@ -3,6 +3,10 @@ package pulsar
 import (
 	"errors"
 	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/parkalake/parka/sink/internal/group"
 )
 
 func TestTheQueueSettlesOnWhatFitsInMemory(t *testing.T) {
@@ -20,4 +24,21 @@ func TestTheQueueSettlesOnWhatFitsInMemory(t *testing.T) {
 			t.Errorf("messages of %d bytes: a queue of %d after %d changes", step.bytes, p.queue, resizes)
 		}
 	}
+}
+
+func TestAPartitionThatWaitsForTheSinkIsBehind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var p partition
+		p.wait.Begin()
+		time.Sleep(group.Patience / 2)
+		fresh := p.behind()
+		p.wait.End()
+		time.Sleep(time.Hour) // a slow commit
+		committing := p.behind()
+		p.wait.Begin()
+		time.Sleep(group.Patience)
+		if !fresh || !committing || p.behind() {
+			t.Error(fresh, committing, p.behind())
+		}
+	})
 }

@@ -72,8 +72,7 @@ func (p *partition) rewind(ctx context.Context) error {
 		return fmt.Errorf("seeking in %s: %w", p.name, err)
 	}
 	p.discards.forget(p.name)
-	p.heard = time.Now()
-	p.reached = p.end.Offset < 0 || p.begun && p.end.Compare(p.stored) <= 0
+	p.reached.Store(p.end.Offset < 0 || p.begun && p.end.Compare(entryOf(p.stored)) < 0)
 	// The consumer that has sought may still give messages from before that.
 	return p.subscribe(pulsar.SubscriptionPositionEarliest, p.queue)
 }

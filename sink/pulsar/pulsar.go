@@ -133,10 +133,9 @@ func (o Options) settled() (Options, error) {
 
 func (o Options) hasCertificate() bool { return o.TLS != nil && len(o.TLS.Certificates) > 0 }
 
-var topicName = regexp.MustCompile(`^(?:(?:persistent://)?([^/:]+/[^/]+)/)?([^/]+)$`)
-
 // fullName takes a topic's name with or without its namespace.
 func (o Options) fullName(name string) (string, error) {
+	topicName := regexp.MustCompile(`^(?:(?:persistent://)?([^/:]+/[^/]+)/)?([^/]+)$`)
 	parts := topicName.FindStringSubmatch(name)
 	if parts == nil {
 		return "", errs.New(errs.ErrInvalid, "%q is not a persistent topic; write TOPIC or TENANT/NAMESPACE/TOPIC", name)

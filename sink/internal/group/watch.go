@@ -37,6 +37,21 @@ func (l *Level) Behind() bool {
 // What lies before the end may be nothing that a consumer is given.
 const Patience = 20 * time.Second
 
+// Wait times a consumer's wait for the broker, which leaves out its waits for the sink.
+type Wait struct{ began atomic.Pointer[time.Time] }
+
+// Begin is called before asking for records.
+func (w *Wait) Begin() { w.began.Store(new(time.Now())) }
+
+// End is called when some have come.
+func (w *Wait) End() { w.began.Store(nil) }
+
+// Lasted reports whether the consumer is waiting, and has been for so long.
+func (w *Wait) Lasted(least time.Duration) bool {
+	began := w.began.Load()
+	return began != nil && time.Since(*began) >= least
+}
+
 // Notices logs what a loop finds again and again.
 type Notices struct {
 	Log *slog.Logger
