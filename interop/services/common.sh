@@ -53,6 +53,10 @@ install_moto() {
 # install_postgres downloads the packages and lists them, so that a further copy is only linked.
 install_postgres() {
 	[[ -z ${POSTGRES_BIN:-} && ! -s $cache/postgres.txt ]] || return 0
+	command -v micromamba >/dev/null || {
+		echo "PostgreSQL comes from conda-forge: put micromamba on the PATH, or name a folder that has initdb in POSTGRES_BIN" >&2
+		return 1
+	}
 	micromamba create -q -y -p "$cache/postgres" -c conda-forge postgresql=18 pgvector >&2
 	micromamba env export -p "$cache/postgres" --explicit >"$cache/postgres.$$"
 	mv "$cache/postgres.$$" "$cache/postgres.txt"
