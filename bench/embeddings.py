@@ -1,24 +1,28 @@
 """Load vectors from a Parquet file, and search them exactly, by cosine."""
 
 import json
+import shutil
 from abc import abstractmethod
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from engine import Engine, ParkaCommand
 from workload import DIMENSION
 
-QUERIES, TOP = 9, 10
+LOADS, QUERIES, TOP = 3, 9, 10
 
 
 class Searcher(Engine):
-    """A search's time is the median over the queries, and the answer is the ids that they find."""
+    """Times are medians, since a first load pays for fresh memory. The answer is the ids that the queries find."""
 
     def race(self, inputs: Path) -> None:
-        self.measure("load", self.load, inputs / "embeddings.parquet")
+        for _ in range(LOADS):
+            shutil.rmtree(self.table, ignore_errors=True)
+            self.measure("load", self.load, inputs / "embeddings.parquet")
         self.weigh("after the load")
         queries = np.random.default_rng(0).standard_normal((QUERIES, DIMENSION), np.float32)
         self.answer = [self.measure("search", self.search, query.tolist()) for query in queries]
@@ -49,7 +53,7 @@ class ParkaOnLance(ParkaOnParquet):
 
 
 class LanceSearcher(Searcher):
-    """It reads the file whole, which is faster than streaming it, and keeps the dataset open between searches."""
+    """It streams the file, and keeps the dataset open between searches."""
 
     def race(self, inputs: Path) -> None:
         import lance
@@ -62,7 +66,7 @@ class LanceSearcher(Searcher):
         self.measure("load, from memory", self.write, pq.read_table(file), self.table + ".again")
 
     def load(self, file: Path) -> None:
-        self.dataset = self.write(pq.read_table(file), self.table)
+        self.dataset = self.write(ds.dataset(file).scanner().to_reader(), self.table)
 
     def search(self, query: list[float]) -> list[int]:
         nearest = {"column": "embedding", "q": query, "k": TOP, "metric": "cosine"}
