@@ -31,7 +31,7 @@ class Metastore:
     def sync_by_hudi(self, path: Path, database: str, partition: str, **settings: str) -> None:
         properties = self.jvm.java.util.Properties()
         for line in (path / ".hoodie" / "hoodie.properties").read_text().splitlines():
-            if "hive_style" in line:
+            if "hive_style" in line or "base.file.format" in line:  # a Spark writer passes these on
                 properties.setProperty(*line.split("="))
         options = {"mode": "hms", "metastore.uris": self.address, "database": database, "table": path.name}
         for name, value in (options | {"partition_fields": partition} | settings).items():

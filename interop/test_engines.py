@@ -34,7 +34,7 @@ def spark_rows(spark, name):
 
 
 def hudi015_rows(trips, hudi015):
-    return RemoteSpark(hudi015, Layout(Path(trips.location), pa.schema([]), version=6)).scan()
+    return RemoteSpark(hudi015, Layout(Path(trips.location), pa.schema([]), partition=(), version=6)).scan()
 
 
 def daft_rows(trips):
