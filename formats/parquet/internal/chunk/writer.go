@@ -13,6 +13,7 @@ import (
 
 	"github.com/parkalake/parka/formats/parquet/internal/codec"
 	"github.com/parkalake/parka/formats/parquet/internal/meta"
+	"github.com/parkalake/parka/internal/columns"
 )
 
 // A page ends with the rows that take it past either limit.
@@ -40,8 +41,11 @@ type Writer struct {
 	nulls   int64
 	bounds  bounds
 	idPages int
-	// flushed is the chunk before, less its offsets.
+	// flushed is the chunk before, with offsets from its own start.
 	flushed meta.Pages
+	// pages are those of the open chunk, or else of the one before, and lie in arena.
+	pages [][]byte
+	arena columns.Arena
 }
 
 // buffers is the memory that passes from one Writer to the next.
@@ -50,8 +54,6 @@ type buffers struct {
 	ids        []int32
 	plain      []byte
 	dictionary dictionary
-	// pages and dictionaryPage are those of the open chunk, or else of the one before.
-	pages, dictionaryPage []byte
 }
 
 // assembly is where a page is put together and compressed.
@@ -72,8 +74,14 @@ func NewWriter(column Column, content Content, compression format.CompressionCod
 
 // Close gives the Writer up, with whatever was not flushed.
 func (w *Writer) Close() {
+	w.dropPages()
 	writerBuffers.Put(w.buffers)
 	w.buffers = nil
+}
+
+func (w *Writer) dropPages() {
+	w.pages = nil
+	w.arena.Release()
 }
 
 func (w *Writer) startChunk() {
@@ -130,7 +138,7 @@ func (w *Writer) dropDictionary() {
 	w.inIDs = false
 }
 
-func (w *Writer) endPage() (err error) {
+func (w *Writer) endPage() error {
 	if w.entries == 0 {
 		return nil
 	}
@@ -161,13 +169,14 @@ func (w *Writer) endPage() (err error) {
 		a.page = append(a.page, w.plain...)
 	}
 	if w.chunk.Entries == 0 {
-		w.pages = w.pages[:0]
+		w.dropPages()
 	}
 	w.chunk.Entries += int64(w.entries)
 	if !slices.Contains(w.chunk.Encodings, data.Encoding) { // Without PLAIN, readers trust the dictionary to have every value.
 		w.chunk.Encodings = append(w.chunk.Encodings, data.Encoding)
 	}
-	w.pages, err = w.appendSealed(w.pages, meta.PageHeader{Type: format.DataPage, Data: thrift.New(data)}, a, compressor, records)
+	page, err := w.seal(meta.PageHeader{Type: format.DataPage, Data: thrift.New(data)}, a, compressor, records)
+	w.pages = append(w.pages, page)
 	return err
 }
 
@@ -186,8 +195,8 @@ func appendLevels(dst []byte, levels []uint8, count int, highest uint8) []byte {
 	return dst
 }
 
-// appendSealed appends the assembled page as it is stored, header and all.
-func (w *Writer) appendSealed(dst []byte, header meta.PageHeader, a *assembly, compressor *codec.Compressor, records codec.Records) (_ []byte, err error) {
+// seal returns the assembled page as it is stored, header and all.
+func (w *Writer) seal(header meta.PageHeader, a *assembly, compressor *codec.Compressor, records codec.Records) (_ []byte, err error) {
 	stored := a.page
 	if compressor.Codec != format.Uncompressed {
 		if a.compressed, err = compressor.Compress(a.compressed, a.page, records); err != nil {
@@ -203,21 +212,17 @@ func (w *Writer) appendSealed(dst []byte, header meta.PageHeader, a *assembly, c
 	head, err := meta.Encode(&header)
 	w.chunk.Size += int64(len(head) + len(a.page))
 	w.chunk.CompressedSize += int64(len(head) + len(stored))
-	if size := len(head) + len(stored); cap(dst)-len(dst) < size {
-		dst = slices.Grow(dst, max(size, len(dst))) // append grows a long slice by only a quarter
-	}
-	return append(append(dst, head...), stored...), err
+	return append(append(w.arena.Bytes(len(head) + len(stored))[:0], head...), stored...), err
 }
 
-func (w *Writer) endDictionary() (err error) {
+func (w *Writer) dictionaryPage() ([]byte, error) {
 	a := assemblies.Get().(*assembly)
 	defer assemblies.Put(a)
 	w.bounds.add(&w.dictionary.Values)
 	a.page = w.dictionary.appendPlain(a.page[:0], w.column.Width)
 	header := meta.DictionaryPage{Entries: int32(w.dictionary.Count), Encoding: plainDictionary}
-	w.dictionaryPage, err = w.appendSealed(w.dictionaryPage, meta.PageHeader{Type: format.DictionaryPage, Dictionary: thrift.New(header)},
+	return w.seal(meta.PageHeader{Type: format.DictionaryPage, Dictionary: thrift.New(header)},
 		a, &codec.Compressor{Codec: w.ofValues.Codec}, codec.Records{})
-	return err
 }
 
 // Flush writes the chunk to out, which stands at offset, and starts on the next.
@@ -227,13 +232,15 @@ func (w *Writer) Flush(out io.Writer, offset int64) (meta.Pages, error) {
 	if err := w.endPage(); err != nil {
 		return meta.Pages{}, err
 	}
-	if w.dictionaryPage = w.dictionaryPage[:0]; w.idPages > 0 {
-		if err := w.endDictionary(); err != nil {
+	if w.chunk.Entries == 0 {
+		w.dropPages()
+	}
+	if w.idPages > 0 {
+		page, err := w.dictionaryPage()
+		if err != nil {
 			return meta.Pages{}, err
 		}
-	}
-	if w.chunk.Entries == 0 {
-		w.pages = w.pages[:0]
+		w.pages, w.chunk.DataOffset = slices.Insert(w.pages, 0, page), int64(len(page))
 	}
 	w.chunk.Statistics = w.bounds.statistics(w.nulls)
 	w.flushed = w.chunk
@@ -242,13 +249,15 @@ func (w *Writer) Flush(out io.Writer, offset int64) (meta.Pages, error) {
 
 // Repeat writes the chunk that was flushed last once more. No rows may have been added since.
 func (w *Writer) Repeat(out io.Writer, offset int64) (meta.Pages, error) {
-	pages := w.flushed
-	if pages.DataOffset = offset + int64(len(w.dictionaryPage)); len(w.dictionaryPage) > 0 {
-		pages.DictionaryOffset = offset
+	chunk := w.flushed
+	if chunk.DataOffset > 0 {
+		chunk.DictionaryOffset = offset
 	}
-	_, err := out.Write(w.dictionaryPage)
-	if err == nil {
-		_, err = out.Write(w.pages)
+	chunk.DataOffset += offset
+	for _, page := range w.pages {
+		if _, err := out.Write(page); err != nil {
+			return meta.Pages{}, err
+		}
 	}
-	return pages, err
+	return chunk, nil
 }
