@@ -25,7 +25,8 @@ type Query struct {
 	// BaseRows goes with Keys. Of the base file of a group that it lists only these
 	// rows hold them: rising, and counted from the start of the file.
 	BaseRows map[filegroup.ID][]int64
-	// Lend lets a batch's memory be reused after the iteration that yields what was made of it.
+	// Lend lets a batch's memory be reused after the iteration that yields what was made of it,
+	// and lets logged rows come after the base file's instead of in their places.
 	Lend bool
 	// Superseded has rows decoded even if they are known to be replaced, so that damage shows.
 	Superseded bool
@@ -76,6 +77,9 @@ type reader struct {
 	stepsLeft sync.WaitGroup
 }
 
+// leastDeferred is the keys from which a fold gains by deferring its rows.
+const leastDeferred = 256
+
 func (t *Table) open(ctx context.Context, slice filegroup.Slice, j job) (*reader, error) {
 	r := &reader{
 		job: j, table: t, slice: slice, outcomes: []outcome{{keepsTombstones: j.tombstones}},
@@ -95,6 +99,7 @@ func (t *Table) open(ctx context.Context, slice filegroup.Slice, j job) (*reader
 	case overflows:
 		err = r.spill(ctx, slice.Logs, heavy.weight)
 	case r.fold != nil:
+		r.fold.defers = j.query.Lend && !j.rewrites && r.fold.Len() >= leastDeferred
 		r.logsMatch, err = r.anyLogRowMatches()
 	}
 	if err != nil {

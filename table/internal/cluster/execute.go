@@ -123,11 +123,11 @@ type copier struct {
 	meter   *progress.Meter
 }
 
-// eachBatch visits a bin's rows in the order of the new file. A batch is valid during its visit.
+// eachBatch visits a bin's rows in the order of the new file. A sorted batch is valid during its visit.
 func (c copier) eachBatch(ctx context.Context, b bin, visit visitor) error {
 	// The writer and the sort each hold as much as the folds do.
 	table := c.table.Sharing(2)
-	query := sliceio.Query{Columns: table.RowColumns().Names(), Lend: len(c.by) == 0, Meter: c.meter}
+	query := sliceio.Query{Columns: table.RowColumns().Names(), Meter: c.meter}
 	rows := sliceio.Read(ctx, table, b, query, c.threads, sliceio.Unchanged)
 	if len(c.by) > 0 {
 		return visitSorted(ctx, rows, c.by, table.Memory.Share(2), visit)
