@@ -15,8 +15,9 @@ import pytest
 from hudi015 import RemoteSpark
 from layout import Layout
 from minio_server import KEY, SECRET
-from parka_cli import run
+from parka_cli import json_lines, run
 from snippets import PAGE, SNIPPETS, Trips, snippet
+from spark_engine import Spark
 
 ARROW = "trips.to_pylist()"
 
@@ -33,8 +34,22 @@ def spark_rows(spark, name):
     return [row.asDict() for row in scope["trips"].collect()]
 
 
-def hudi015_rows(trips, hudi015):
-    return RemoteSpark(hudi015, Layout(Path(trips.location), pa.schema([]), partition=(), version=6)).scan()
+def layout_of(trips):
+    schema = pa.schema(
+        {"id": pa.int64(), "city": pa.string(), "fare": pa.int64(), "note": pa.string(), "tip": pa.float64()}
+    )
+    return Layout(Path(trips.location), schema, ordering=(), partition=("city",), version=6)
+
+
+def refill(trips, engine):
+    """Spark reads and rewrites the emptied group, whose file has a row group without rows for Daft's sake."""
+    trips.assert_rows(engine.scan())
+    trips.rows[30] = {"id": 30, "city": "Rome"}
+    options = {"hoodie.write.table.version": "6", "hoodie.combine.before.upsert": "false"}
+    engine.upsert([trips.rows[30]], options | {"hoodie.parquet.small.file.limit": "100000000"})
+    assert len({file.name.split("_")[0] for file in Path(trips.location).glob("city=Rome/*.parquet")}) == 1
+    trips.assert_rows(engine.scan())
+    trips.assert_rows(json_lines("scan", trips.location))
 
 
 def daft_rows(trips):
@@ -51,13 +66,19 @@ def test_hudi_015_reads_a_table_for_athena(trips, hudi015):
     printed = trips.shell(snippet("describe"))
     assert re.sub(" +", " ", snippet("described")) in re.sub(" +", " ", printed)
     trips.change()
-    trips.assert_rows(hudi015_rows(trips, hudi015))
+    trips.assert_rows(RemoteSpark(hudi015, layout_of(trips)).scan())
 
 
-def test_hudi_015_reads_a_table_for_daft(trips, hudi015):
-    trips.create("--for=daft,athena")
+def test_hudi_015_writes_to_a_table_for_daft(trips, hudi015):
+    trips.create("--for=daft,athena", "--ordering=id")
     trips.change()
-    trips.assert_rows(hudi015_rows(trips, hudi015))
+    refill(trips, RemoteSpark(hudi015, layout_of(trips)))
+
+
+def test_spark_writes_to_a_table_for_daft(trips, spark):
+    trips.create("--for=daft")
+    trips.change()
+    refill(trips, Spark(spark, layout_of(trips)))
 
 
 def test_spark_and_hudi_rs(trips, spark):
@@ -67,13 +88,11 @@ def test_spark_and_hudi_rs(trips, spark):
     trips.assert_rows(trips.python(snippet("hudi-rs"), ARROW))
 
 
-def test_daft(trips, spark):
+def test_daft(trips):
     trips.create("--for=daft")
     trips.change()
     assert "daft" in trips.readers()
     trips.assert_rows(daft_rows(trips))
-    # The emptied group's file has a row group without rows, for Daft's sake.
-    trips.assert_rows(spark_rows(spark, "spark"))
 
     trips.upsert([trips.rows[0] | {"note": "never committed"}])
     max(Path(trips.location).glob(".hoodie/*.commit")).unlink()
