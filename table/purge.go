@@ -76,6 +76,7 @@ func (t *Table) Purge(ctx context.Context, options PurgeOptions) (done Purging, 
 		return done, nil
 	}
 	defer func() { err = errors.Join(err, t.env.Cache.Remove()) }() // last, since the delete may add to it
+	defer t.afterCommit(ctx)
 	for round := 0; len(traces.Files) > 0; round++ {
 		if round == purgeRounds {
 			return done, traces.Remain(table)
