@@ -131,6 +131,9 @@ func At(location string) (Storage, error) {
 	if err != nil || parsed.Host != "" && parsed.Host != "localhost" || strings.ContainsAny(location, "?#") {
 		return nil, errs.New(errs.ErrInvalid, "%s is not of the form file:///absolute/path; give the folder itself", location)
 	}
+	if rest := strings.TrimPrefix(parsed.Path, "/"); filepath.VolumeName(rest) != "" { // as in file:///C:/lake
+		parsed.Path = rest
+	}
 	return NewLocal(filepath.FromSlash(parsed.Path))
 }
 

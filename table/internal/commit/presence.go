@@ -2,6 +2,7 @@ package commit
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -128,13 +129,17 @@ func (p *presence) abandon(ctx context.Context) {
 func (p *presence) finish(ctx context.Context) {
 	p.stop()
 	p.beating.Wait()
-	defer p.release()
+	release := sync.OnceFunc(p.release)
+	defer release()
 	working, sign := []string{markersOf(p.instant)}, heartbeatOf(p.instant)
 	if p.env.claimer() != nil {
 		working, sign = append(working, sign, scratchOf(p.instant)), claimOf(p.instant)
 	}
 	ctx = context.WithoutCancel(ctx)
 	err := parallel.Each(ctx, smallWritesAtOnce, len(working), func(_ context.Context, i int) error { return p.env.Store.Delete(ctx, working[i]) })
+	if runtime.GOOS == "windows" { // which deletes no open file
+		release()
+	}
 	if err == nil {
 		err = p.env.Store.Delete(ctx, sign)
 	}
