@@ -11,7 +11,8 @@ import (
 // Narrow spares a read by key the files and rows that have none of its keys, where
 // the cache can tell. The slices keep their places, though some are left without files.
 func Narrow(ctx context.Context, t *sliceio.Table, in []filegroup.Slice, query sliceio.Query, threads int) ([]filegroup.Slice, sliceio.Query, error) {
-	if query.Keys == nil || query.Keys.Len() == 0 || !cachePays(t, in) {
+	keysNeedFolders := t.Config.VirtualKeys && t.Config.DropsPartitionColumns // a search reads only what files hold
+	if query.Keys == nil || query.Keys.Len() == 0 || keysNeedFolders || !cachePays(t, in) {
 		return in, query, nil
 	}
 	s := newSearch(t, in, query.Keys, threads)
@@ -34,8 +35,11 @@ func Narrow(ctx context.Context, t *sliceio.Table, in []filegroup.Slice, query s
 			narrowed[i].Base = slice.Base
 			slices.Sort(rows[slice.ID])
 		}
+		logs := needed[s.first[i]+1:][:len(slice.Logs)]
+		// Where rows fill each other, a partial update of any key changes how all are merged.
+		all := t.Fills() && slices.Contains(logs, true)
 		for j, log := range slice.Logs {
-			if needed[int(s.first[i])+1+min(j, len(s.shares[i].writers))] {
+			if all || logs[min(j, len(s.shares[i].writers))] {
 				narrowed[i].Logs = append(narrowed[i].Logs, log)
 			}
 		}
