@@ -103,7 +103,8 @@ func (s *Session) drop(runs []*run) {
 }
 
 // survey finds the files whose pieces join up from the first row to the end. Of a
-// piece that a merge has left in two runs, the one in the larger counts.
+// piece that a merge has left in two runs, the one in the larger counts. Of two
+// readings the one with the greater note does: a name may pass to a later write's file.
 func (s *Session) survey() {
 	type start struct {
 		source
@@ -130,7 +131,7 @@ func (s *Session) survey() {
 	for _, r := range s.runs {
 		for _, p := range r.Pieces {
 			if from := r.Sources[p.Source]; p.Rows == 0 {
-				if c, whole := follow(from); whole {
+				if c, whole := follow(from); whole && c.note >= s.covered[from.File].note {
 					s.covered[from.File] = c
 				}
 			}
