@@ -48,6 +48,10 @@ func (f *File) create() (err error) {
 
 // Append stores a copy of a batch.
 func (f *File) Append(batch arrow.RecordBatch) (Block, error) {
+	batch, err := unsliceListViews(batch)
+	if err != nil {
+		return Block{}, err
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.err == nil && f.file == nil {
