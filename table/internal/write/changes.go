@@ -17,8 +17,6 @@ import (
 // changes are rows in memory that have passed their checks.
 type changes struct {
 	reach
-	// share is the number of the spilled input's share that they are.
-	share  int
 	chunks []*chunk
 	// sources holds the stored batches of the chunks that have one, and owners those chunks.
 	sources []arrow.RecordBatch

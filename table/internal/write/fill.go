@@ -77,7 +77,7 @@ func (c *changes) filled(ctx context.Context, t *sliceio.Table, in []filegroup.S
 	if err != nil {
 		return nil, err
 	}
-	filled.share, filled.op = c.share, c.op
+	filled.op = c.op
 	return filled, nil
 }
 

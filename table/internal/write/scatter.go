@@ -182,7 +182,7 @@ func (p *Prepared) load(ctx context.Context, share, threads int) (*changes, erro
 	if err != nil {
 		return nil, err
 	}
-	c.share, c.op = share, p.op
+	c.op = p.op
 	return c, nil
 }
 
