@@ -47,9 +47,6 @@ type entry struct {
 // Len returns the number of keys.
 func (f *Fold) Len() int { return len(f.entries) }
 
-// Find returns a key's position, or -1.
-func (f *Fold) Find(key string) int { return f.keys.Find(key) }
-
 // At returns the key at a position, with its standing version.
 func (f *Fold) At(i int) (string, merge.Version) { return f.keys.Keys()[i], f.entries[i].Version }
 

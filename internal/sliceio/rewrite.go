@@ -16,13 +16,10 @@ type Written struct {
 	// Added, Replaced and Removed count what logs, updates and deletes did to the
 	// old base file's rows.
 	Added, Replaced, Removed int64
-
-	tombstones []Deletes
+	// Tombstones are the ordered deletes that a base file cannot hold. If they
+	// are not logged again, an older row can bring their keys back.
+	Tombstones []Deletes
 }
-
-// Tombstones returns the ordered deletes that a base file cannot hold. If they
-// are not logged again, an older row can bring their keys back.
-func (w Written) Tombstones() ([]Deletes, error) { return w.tombstones, nil }
 
 // WriteBase writes the rows of old, with its logs and then changes applied, as
 // the base file. For a new group old has no files. Rows are read and merged on up
@@ -84,7 +81,7 @@ func (w *Written) add(r *reader) (err error) {
 	}
 	for _, o := range r.outcomes {
 		w.Added, w.Replaced, w.Removed = w.Added+o.added, w.Replaced+o.replaced, w.Removed+o.removed
-		w.tombstones = append(w.tombstones, o.tombstones...)
+		w.Tombstones = append(w.Tombstones, o.tombstones...)
 	}
 	return err
 }

@@ -108,7 +108,7 @@ func TestSpillingChangesNoRow(t *testing.T) {
 		describe := func(table *Table, instant string) []string {
 			slice, written := s.writeBase(table, instant, s.slice, changes)
 			lines := append(s.read(s.table, slice, Query{Columns: all}), fmt.Sprint(written.Rows, written.Added, written.Replaced, written.Removed))
-			for _, standing := range must(written.Tombstones()) {
+			for _, standing := range written.Tombstones {
 				lines = append(lines, testrows.Rows(columns.Batch(standing.Keys, standing.Ordering[0]))...)
 			}
 			return slices.Sorted(slices.Values(lines))

@@ -128,8 +128,8 @@ func (w *fileWriter) rewrite(ctx context.Context, j *job, task int) ([]timeline.
 		}
 		written, err := w.table.WriteBase(ctx, out, output.File, j.slice, changes, w.threads)
 		// Only a compaction may forget an ordered delete.
-		if rows = written.Rows; err == nil && w.tx.Instant.Action == timeline.DeltaCommit {
-			tombstones, err = written.Tombstones()
+		if rows = written.Rows; w.tx.Instant.Action == timeline.DeltaCommit {
+			tombstones = written.Tombstones
 		}
 		return err
 	})
