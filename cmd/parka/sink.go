@@ -17,7 +17,8 @@ type sinkFlags struct {
 	security securityFlags
 
 	from, group, topicsRegex           string
-	deadLetter, metricsAddr            string
+	deadLetter, deadLetterTopic        string
+	metricsAddr                        string
 	connectConfig, registryCA          string
 	keyFormat, valueFormat, onTruncate string
 	noEvolve, base64Keys               bool
@@ -102,7 +103,7 @@ func (a *app) sink(ctx context.Context, location string, f *sinkFlags) error {
 		return err
 	}
 	defer source.Close()
-	if f.options.DeadLetter, err = openDeadLetter(ctx, f.deadLetter, source); err != nil {
+	if f.options.DeadLetter, err = f.openDeadLetter(ctx, source); err != nil {
 		return err
 	}
 	var total sinkResult

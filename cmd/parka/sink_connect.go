@@ -178,7 +178,7 @@ func (c *connectConfig) applyErrors(f *sinkFlags) {
 	case topic == "" || isFile(f.from):
 		c.refuse("errors.tolerance=all needs a dead letter, since no record is dropped; give --dead-letter, or with a broker errors.deadletterqueue.topic.name")
 	default:
-		f.deadLetter = topic
+		f.deadLetterTopic = topic
 	}
 }
 

@@ -8,19 +8,23 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/parkalake/parka/sink"
 )
 
-// openDeadLetter takes a name for a file's if it looks like one, or if the source has no topics.
-func openDeadLetter(ctx context.Context, name string, source brokerSource) (deadLetter, error) {
-	if name == "" {
+// openDeadLetter takes the flag's name for a file's if it looks like one, or if the source has no topics.
+func (f *sinkFlags) openDeadLetter(ctx context.Context, source brokerSource) (deadLetter, error) {
+	name := f.deadLetter
+	if f.deadLetterTopic != "" {
+		return source.DeadLetterTo(ctx, f.deadLetterTopic)
+	} else if name == "" {
 		return nil, nil
 	}
 	path, isURL := strings.CutPrefix(name, "file://")
 	_, recorded := source.(fileSource)
-	isPath := !strings.Contains(name, "://") && (recorded || strings.Contains(name, "/") || strings.HasPrefix(filepath.Ext(name), ".json"))
+	isPath := !strings.Contains(name, "://") && (recorded || strings.Contains(name, "/") || slices.Contains([]string{".json", ".jsonl"}, filepath.Ext(name)))
 	switch {
 	case isURL || isPath:
 	case recorded:
