@@ -144,12 +144,33 @@ func (r *reader) checkStart(ctx context.Context, at place, start int64) (int64, 
 			return 0, lost(at, p.last, "the broker has dropped the records before offset %d", start)
 		}
 	}
+	if p.last < 0 && !p.checked && start > 0 && len(r.topics[at.topic].stored) > 0 {
+		if err := r.checkUnread(ctx, at, start); err != nil {
+			return 0, err
+		}
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !state.checked {
 		state.next, state.checked = max(state.next, start), true
 	}
 	return state.next, nil
+}
+
+// checkUnread is for a partition that has dropped records, and has given none to a table that
+// has begun on the topic. Only the group's offset shows where it stood when it was last read.
+func (r *reader) checkUnread(ctx context.Context, at place, start int64) error {
+	switch told, err := r.fetchMark(ctx, at); {
+	case err != nil:
+		return err
+	case told.after >= 0:
+		r.options.Logger.Warn(fmt.Sprintf("%s: the table has no position in it, and the broker has dropped the records before offset %d. "+
+			"If any of those came after the sink last ran, they are missed", at, start))
+	case told.offset < start:
+		return fmt.Errorf("%w: %s: the sink was waiting at offset %d, but the broker has dropped the records before offset %d; %s",
+			sink.ErrPositionLost, at, told.offset, start, group.StartAfresh)
+	}
+	return nil
 }
 
 // listOffsets returns the offsets that it could learn, beside any failure.
