@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/parkalake/parka/internal/columns"
@@ -48,8 +49,12 @@ type job struct {
 // decode turns the waiting records into parts. If one stops the sink, its table keeps those before it.
 func (r *runner) decode(ctx context.Context) (stop error) {
 	const fewest, most = 256, 8192
+	r.schemas.ForgetFailures()
 	var jobs []*job
 	for _, t := range r.targets {
+		if err := r.lookAgain(ctx, t); err != nil {
+			return err
+		}
 		share := len(t.waiting)/parallel.Threads(r.Table.Threads) + 1
 		for records := range slices.Chunk(t.waiting, min(max(share, fewest), most)) {
 			jobs = append(jobs, &job{target: t, records: records})
@@ -172,6 +177,7 @@ func (r *runner) accept(j *job) {
 	records := j.records[:len(p.Marks)]
 	p.origins = make([]origin, len(records))
 	var from *topic
+	spell := sync.OnceValue(func() func([]byte, int) []byte { return p.Layout.Keys(p.Rows) })
 	for i := range records {
 		record := &records[i]
 		if from == nil || from.name != record.Topic {
@@ -180,7 +186,7 @@ func (r *runner) accept(j *job) {
 		if p.origins[i] = (origin{from, record.Partition, record.Position}); record.Time.After(p.newest) {
 			p.newest = record.Time
 		}
-		r.settle(from, record, &p.Marks[i])
+		r.settle(from, record, &p.Marks[i], func() string { return string(spell()(nil, i)) })
 		if r.DeadLetter != nil {
 			r.heldBytes += record.size()
 		}
@@ -193,11 +199,11 @@ func (r *runner) accept(j *job) {
 	t.parts = append(t.parts, p)
 }
 
-// settle decides what depends on the records before.
-func (r *runner) settle(from *topic, record *Record, mark *rows.Mark) {
+// settle decides what depends on the records before. Key spells a delete's, which need not be in the record's Key.
+func (r *runner) settle(from *topic, record *Record, mark *rows.Mark, key func() string) {
 	switch {
 	case mark.Ordered:
-		from.lastDeleted[record.Partition] = string(record.Key)
+		from.lastDeleted[record.Partition] = key()
 		return
 	case mark.Op == message.Truncate && r.OnTruncate == SkipTruncate:
 		mark.Op = message.Skip
@@ -205,7 +211,7 @@ func (r *runner) settle(from *topic, record *Record, mark *rows.Mark) {
 	case mark.Op == message.Truncate && (len(from.seen) > 1 || len(from.target.topics) > 1):
 		r.log.Warn(place(record.Topic, record.Partition, record.Position) + ": a truncate is applied, but it has no order against the table's other partitions and topics")
 	case len(from.lastDeleted) == 0:
-	case mark.Op == message.Tombstone && from.lastDeleted[record.Partition] == string(record.Key):
+	case mark.Op == message.Tombstone && from.lastDeleted[record.Partition] == key():
 		// It only repeats that delete, but having no ordering value it would win where that lost.
 		mark.Op = message.Skip
 	}

@@ -38,7 +38,18 @@ func newRouter(location string, topics *regexp.Regexp) (r router, err error) {
 func (r router) varies() bool { return blanks.MatchString(r.location) }
 
 // locate returns "" for a topic that is not wanted.
-func (r router) locate(topic string) (location string, err error) {
+func (r router) locate(topic string) (string, error) {
+	return r.fill(topic, func(name string) string { return forbidden.ReplaceAllString(name, "_") })
+}
+
+// collide reports whether two topics that have the same table were meant to have one each.
+func (r router) collide(a, b string) bool {
+	first, _ := r.fill(a, strconv.Quote) // both have been located
+	second, _ := r.fill(b, strconv.Quote)
+	return first != second || strings.Contains(r.location, "{topic}")
+}
+
+func (r router) fill(topic string, spell func(string) string) (location string, err error) {
 	short := topic[strings.LastIndexByte(topic, '/')+1:]
 	var groups []string
 	if r.topics != nil {
@@ -57,7 +68,7 @@ func (r router) locate(topic string) (location string, err error) {
 		if name == "" {
 			err = errs.New(errs.ErrInvalid, "topic %q leaves %s in %s empty", topic, blank, r.location)
 		}
-		return forbidden.ReplaceAllString(name, "_")
+		return spell(name)
 	})
 	return location, err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"time"
 )
@@ -16,14 +15,14 @@ import (
 // each time after a last commit. A record that cannot be applied is [table.ErrBadInput],
 // and those before it are committed. If another sink commits the same topic to the same
 // table first, the error is [table.ErrConflict] and no record is applied twice.
-func Run(ctx context.Context, location string, source Source, options Options) (err error) {
+func Run(ctx context.Context, location string, source Source, options Options) error {
 	r, err := newRunner(location, source, options)
 	if err != nil {
 		return err
 	}
 	// What has been read is seen through, even once ctx has ended.
 	lasting := context.WithoutCancel(ctx)
-	defer func() { err = cmp.Or(err, r.close()) }()
+	defer r.close()
 	if !r.router.varies() {
 		if _, err := r.targetAt(lasting, location); err != nil {
 			return err
@@ -101,7 +100,9 @@ func (r *runner) answer(ctx context.Context, request request) error {
 		return nil
 	}
 	var answer reply
-	if answer.err = r.flush(ctx); answer.err == nil && request.resumes {
+	if request.released != nil {
+		answer.err = r.release(ctx, request.released)
+	} else if answer.err = r.flush(ctx); answer.err == nil && request.resumes {
 		var t *topic
 		if t, answer.err = r.resume(ctx, request.topic); answer.err == nil {
 			answer.positions, answer.err = maps.Clone(t.seen), r.identify(ctx, t, request.identity)
@@ -193,19 +194,4 @@ func both(first, second error) error {
 	default:
 		return errors.Join(first, second)
 	}
-}
-
-// close waits for the tables' upkeep.
-func (r *runner) close() (err error) {
-	for _, t := range r.targets {
-		for _, topic := range t.topics {
-			if topic.passed > 0 {
-				r.log.Info(fmt.Sprintf("topic %s: %d records were not past the table's position, and were passed over", topic.name, topic.passed))
-			}
-		}
-		if t.table != nil {
-			err = errors.Join(err, t.table.Close())
-		}
-	}
-	return err
 }

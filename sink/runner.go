@@ -38,6 +38,7 @@ type runner struct {
 	// committing is nil unless a commit runs, and failed is the error of one.
 	committing chan error
 	failed     error
+	closing    sync.WaitGroup
 
 	// calling keeps the caller's functions from overlapping.
 	calling sync.Mutex

@@ -38,6 +38,7 @@ type request struct {
 	// resumes tells Resume, which has a topic, from Flush.
 	resumes         bool
 	topic, identity string
+	released        []string
 	reply           chan reply
 }
 
@@ -83,6 +84,16 @@ func (f *Feed) Add(ctx context.Context, records ...Record) error {
 // before another process takes over a topic.
 func (f *Feed) Flush(ctx context.Context) error {
 	_, err := f.ask(ctx, request{})
+	return err
+}
+
+// Release is Flush for topics that this process reads no more. A table that is left
+// without topics is closed. Resume takes a topic up again.
+func (f *Feed) Release(ctx context.Context, topics ...string) error {
+	if len(topics) == 0 {
+		return nil
+	}
+	_, err := f.ask(ctx, request{released: topics})
 	return err
 }
 

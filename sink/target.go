@@ -68,7 +68,7 @@ func (r *runner) newTopic(ctx context.Context, name string) (*topic, error) {
 	if err != nil {
 		return nil, err
 	}
-	if others := t.target.topics; len(others) > 0 && strings.Contains(r.router.location, "{topic}") {
+	if others := t.target.topics; len(others) > 0 && r.router.collide(others[0].name, name) {
 		return nil, errs.New(errs.ErrInvalid, "topics %s and %s would both go to %s; leave one out of the pattern", others[0].name, name, location)
 	}
 	t.target.topics = append(t.target.topics, t)
@@ -153,6 +153,18 @@ func (r *runner) loadTable(ctx context.Context, t *target) (err error) {
 		return err
 	}
 	return r.takeColumns(t, stored)
+}
+
+// lookAgain finds a table that another writer has made meanwhile. Until then
+// its deletes are passed over, as having no row to delete.
+func (r *runner) lookAgain(ctx context.Context, t *target) error {
+	if len(t.waiting) == 0 || len(t.parts) > 0 || !t.layout.Empty() {
+		return nil
+	}
+	if err := r.awaitCommit(); err != nil {
+		return err
+	}
+	return r.loadTable(ctx, t)
 }
 
 func (r *runner) takeColumns(t *target, stored table.Description) error {

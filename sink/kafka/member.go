@@ -18,14 +18,16 @@ import (
 // assignment is the group's word on this member's topics. Closing done lets the group go on.
 type assignment struct {
 	topics map[string][]int32
-	done   chan struct{}
+	// settled is false when a rebalance starts, which may well bring the same topics back.
+	settled bool
+	done    chan struct{}
 }
 
 // join makes a client that takes part in the group and fetches nothing.
 func (r *reader) join() error {
 	// Once Read has returned this holds up a rebalance until Close, which follows the last commit.
-	tell := func(topics map[string][]int32) {
-		a := assignment{topics, make(chan struct{})}
+	tell := func(topics map[string][]int32, settled bool) {
+		a := assignment{topics, settled, make(chan struct{})}
 		select {
 		case r.assignments <- a:
 		case <-r.closing:
@@ -35,14 +37,14 @@ func (r *reader) join() error {
 		case <-r.closing:
 		}
 	}
-	giveUp := func(context.Context, *kgo.Client, map[string][]int32) { tell(nil) }
+	giveUp := func(context.Context, *kgo.Client, map[string][]int32) { tell(nil, false) }
 	member, err := r.newClient(
 		kgo.ConsumerGroup(r.options.Group), kgo.Balancers(balancer{r.feed}), kgo.DisableAutoCommit(),
 		kgo.OnPartitionsAssigned(func(_ context.Context, _ *kgo.Client, topics map[string][]int32) {
 			if len(topics) == 0 {
 				r.options.Logger.Info("the other members of group " + r.options.Group + " have all the tables; waiting")
 			}
-			tell(topics)
+			tell(topics, true)
 		}),
 		kgo.OnPartitionsRevoked(giveUp), kgo.OnPartitionsLost(giveUp),
 	)
@@ -58,7 +60,13 @@ func (r *reader) reassign(ctx context.Context, a assignment) error {
 	if err := r.drop(ctx, slices.Collect(maps.Keys(r.topics))...); err != nil {
 		return err
 	}
-	r.assigned = a.topics
+	if r.assigned = a.topics; a.settled {
+		gone := slices.DeleteFunc(r.held, func(name string) bool { return a.topics[name] != nil })
+		if err := r.feed.Release(ctx, gone...); err != nil {
+			return err
+		}
+		r.held = slices.Collect(maps.Keys(a.topics))
+	}
 	close(a.done)
 	return nil
 }

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -38,8 +39,9 @@ type reader struct {
 	// known has the wanted topics that exist, until it is time to relist.
 	known  map[string]listing
 	relist time.Time
-	// assigned has the topics that the group has given this member.
+	// assigned has the topics that the group has given this member. Held keeps their names through a rebalance.
 	assigned    map[string][]int32
+	held        []string
 	assignments chan assignment
 	fetcher     *fetcher
 	// excused is when the source was last level with the brokers, or could not reach them.
@@ -128,8 +130,11 @@ func (r *reader) hasGivenAll(fetchedAll bool) bool {
 	case fetchedAll:
 		r.excused = time.Now()
 		return r.fetcher.wait.Lasted(0)
+	case r.fetcher.wait.Lasted(group.Patience) && time.Since(r.excused) > group.Patience:
+		r.notices.Warn("a partition ends beyond its last record read, but Kafka gives no more; taking that for the end", nil)
+		return true
 	default:
-		return r.fetcher.wait.Lasted(group.Patience) && time.Since(r.excused) > group.Patience
+		return false
 	}
 }
 
@@ -138,7 +143,7 @@ func (r *reader) takeTopics(ctx context.Context) error {
 	var taken []string
 	for _, name := range slices.Sorted(maps.Keys(r.topics)) {
 		if now, exists := r.known[name]; !exists || now.identity != r.topics[name].identity {
-			if err := r.drop(ctx, name); err != nil {
+			if err := cmp.Or(r.drop(ctx, name), r.feed.Release(ctx, name)); err != nil {
 				return err
 			}
 		}

@@ -98,10 +98,8 @@ func (h *holding) read(ctx, spell context.Context, end context.CancelCauseFunc) 
 
 // release commits what has been read, and only then lets the subscriptions go.
 func (h *holding) release(ctx context.Context) error {
-	if h.started.Load() {
-		if err := h.feed.Flush(ctx); err != nil {
-			return err
-		}
+	if err := h.commit(ctx); err != nil {
+		return err
 	}
 	var closing sync.WaitGroup
 	for _, p := range h.partitions {
@@ -116,6 +114,18 @@ func (h *holding) release(ctx context.Context) error {
 	}
 	closing.Wait()
 	return nil
+}
+
+// commit lets the table go too, unless the next spell is sure to follow.
+func (h *holding) commit(ctx context.Context) error {
+	if _, resized := errors.AsType[resize](h.err); resized {
+		return h.feed.Flush(ctx)
+	}
+	var topics []string
+	for _, p := range h.partitions {
+		topics = append(topics, p.topic)
+	}
+	return h.feed.Release(ctx, topics...)
 }
 
 func (h *holding) caughtUp() bool {

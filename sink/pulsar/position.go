@@ -97,8 +97,12 @@ func (p *partition) check(ctx context.Context) error {
 	}
 	defer closeWithin(reader.Close)
 	oldest, found, err := firstOf(ctx, reader.Next)
-	if err != nil || !found || oldest.Compare(stored) <= 0 {
+	if err != nil || found && oldest.Compare(stored) <= 0 {
 		return err
+	}
+	if !found {
+		p.warnOfGap()
+		return nil
 	}
 	next, found, err := firstOf(ctx, p.consumer.Receive)
 	if err != nil {

@@ -56,11 +56,13 @@ type Schemas struct {
 
 	mu       sync.Mutex
 	compiled map[Schema]func() (*codec, error)
+	// failed has those for which the registry may answer otherwise later.
+	failed map[Schema]bool
 }
 
 // NewSchemas checks a configuration.
 func NewSchemas(config Config) (s *Schemas, err error) {
-	s = &Schemas{config: config, compiled: map[Schema]func() (*codec, error){}}
+	s = &Schemas{config: config, compiled: map[Schema]func() (*codec, error){}, failed: map[Schema]bool{}}
 	if s.keyCodec, err = s.bare(config.KeyFormat); err == nil {
 		s.valueCodec, err = s.bare(config.ValueFormat)
 	}
@@ -87,7 +89,7 @@ func (s *Schemas) bare(format string) (*codec, error) {
 	}
 }
 
-// cached compiles once for all goroutines. It remembers a failure too, unless that may pass.
+// cached compiles once for all goroutines. It remembers a failure too.
 func (s *Schemas) cached(key Schema, compile func() (*codec, error)) (*codec, error) {
 	const most = 4096
 	s.mu.Lock()
@@ -101,12 +103,23 @@ func (s *Schemas) cached(key Schema, compile func() (*codec, error)) (*codec, er
 	}
 	s.mu.Unlock()
 	c, err := once()
-	if errors.Is(err, registry.ErrUnavailable) {
+	if errors.Is(err, registry.ErrUnavailable) || errors.Is(err, registry.ErrUnknown) {
 		s.mu.Lock()
-		delete(s.compiled, key)
+		s.failed[key] = true
 		s.mu.Unlock()
 	}
 	return c, err
+}
+
+// ForgetFailures has the registry asked again for the schemas that it did not give.
+// A replica may lag behind the producer, or a schema may be restored.
+func (s *Schemas) ForgetFailures() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for key := range s.failed {
+		delete(s.compiled, key)
+	}
+	clear(s.failed)
 }
 
 // side remembers the schemas that keys, or values, have had of late, which saves hashing them.
