@@ -46,13 +46,15 @@ func (s partitionSet) sorted() []Partition {
 	return slices.SortedFunc(maps.Values(s), func(a, b Partition) int { return slices.Compare(a.Values, b.Values) })
 }
 
+func (e Entry) folder(path string) string { return strings.TrimRight(e.Location, "/") + "/" + path }
+
 // partitionsAt returns all that it can, beside an error for a path that it cannot.
 func partitionsAt(paths []string, entry Entry, keys []string) (set partitionSet, refusal error) {
 	set = partitionSet{}
 	for _, path := range paths {
 		values, err := valuesOf(path, keys)
 		p := Partition{Values: values, Storage: entry.Storage}
-		p.Location = strings.TrimRight(entry.Location, "/") + "/" + path
+		p.Location = entry.folder(path)
 		if other, taken := set[p.id()]; taken {
 			err = errs.New(errs.ErrUnsupported, "%s has the values of %s, and cannot be registered", p.Location, other.Location)
 		}
@@ -122,9 +124,22 @@ func (p *pass) differenceOf(ctx context.Context, entry Entry) (d difference, err
 	if p.listed, err = listPartitions(ctx, p.table); err != nil {
 		return d, err
 	}
-	live, _ := partitionsAt(p.listed, entry, p.PartitionBy) // a refusal has been noted, or is the next sync's
-	d.drop = slices.DeleteFunc(d.drop, func(partition Partition) bool { return live[partition.id()].Values != nil })
+	d.drop = slices.DeleteFunc(d.drop, stillNeeded(p.listed, entry, p.PartitionBy))
 	return d, nil
+}
+
+// stillNeeded tells the stored partitions through which the rows at paths are found. A folder
+// whose values Parka cannot spell may have been registered by a sync that can.
+func stillNeeded(paths []string, entry Entry, keys []string) func(Partition) bool {
+	live, _ := partitionsAt(paths, entry, keys) // a refusal has been noted, or is the next sync's
+	refused := map[string]bool{}
+	for _, path := range paths {
+		refused[canonical(entry.folder(path))] = true
+	}
+	for _, p := range live {
+		delete(refused, canonical(p.Location))
+	}
+	return func(p Partition) bool { return live[p.id()].Values != nil || refused[canonical(p.Location)] }
 }
 
 func (p *pass) syncPartitions(ctx context.Context, entry Entry, change *Change) error {
