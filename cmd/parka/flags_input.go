@@ -45,7 +45,7 @@ func (f *inputFlags) open(ctx context.Context, a *app, paths []string, settings 
 	}
 	options := f.Options
 	options.Stdin, options.Threads, options.Logger = a.stdin, a.threads, a.logger()
-	options.Declared, options.TempDir = append(options.Declared, typed...), a.tableOptions().TempDir
+	options.Declared = append(options.Declared, typed...)
 	options.PlainTypes = options.PlainTypes || settings.PlainTypes()
 	if options.Separator == "tab" || options.Separator == `\t` {
 		options.Separator = "\t"

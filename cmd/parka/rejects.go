@@ -11,12 +11,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/cobra"
 
 	"github.com/parkalake/parka/formats/input"
+	"github.com/parkalake/parka/internal/output"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/table"
 )
@@ -44,8 +46,8 @@ func (r *rejects) attach(files *inputFlags, paths []string) error {
 	}
 	if old, err := os.Stat(r.file); err == nil && old.Mode().IsRegular() {
 		for _, path := range paths {
-			if info, err := os.Stat(path); err == nil && os.SameFile(old, info) {
-				return usageError("--rejects %s would replace the input; name another file", r.file)
+			if leadsTo(strings.TrimPrefix(path, "file://"), r.file) {
+				return usageError("--rejects %s would replace the input that %s names; name another file", r.file, path)
 			}
 		}
 	}
@@ -56,6 +58,28 @@ func (r *rejects) attach(files *inputFlags, paths []string) error {
 		return r.write(row)
 	}
 	return nil
+}
+
+// leadsTo reports whether an input path, which may be a folder or a glob, takes in a file.
+func leadsTo(path, file string) bool {
+	matches, _ := filepath.Glob(path) // a broken pattern is reported when it is read
+	matches = append(matches, path)
+	at, _ := filepath.Abs(file)
+	for ; ; at = filepath.Dir(at) {
+		if slices.ContainsFunc(matches, func(match string) bool { return sameFile(match, at) }) {
+			return true
+		}
+		// A folder is read without such names.
+		if at == filepath.Dir(at) || strings.IndexAny(filepath.Base(at), "._") == 0 {
+			return false
+		}
+	}
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // mostRewrites bounds the bad rows that show only beside the stored ones, each of which costs a whole attempt.
@@ -110,7 +134,11 @@ func (r *rejects) start(to io.Writer) (flush func() error) {
 	cells := csv.NewWriter(buffered)
 	err := cells.Write([]string{"file", "row", "line", "column", "reason", "remedy", "text"})
 	r.write = func(row input.Rejected) error {
-		return cells.Write([]string{row.File, fmt.Sprint(row.Row), fmt.Sprint(row.Line), row.Column, row.Reason, row.Remedy, row.Text})
+		record := []string{row.File, fmt.Sprint(row.Row), fmt.Sprint(row.Line), row.Column, row.Reason, row.Remedy, row.Text}
+		for i, cell := range record {
+			record[i] = output.Inert(cell) // this form is for people with a spreadsheet
+		}
+		return cells.Write(record)
 	}
 	return func() error { return cmp.Or(err, buffered.Flush()) }
 }

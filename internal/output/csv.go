@@ -73,13 +73,15 @@ func cellAppender(inert bool) func(dst []byte, value string) []byte {
 	return appendCSVCell
 }
 
-// appendInertCell marks text as such, where a spreadsheet would take it for a formula.
-func appendInertCell(dst []byte, value string) []byte {
+func appendInertCell(dst []byte, value string) []byte { return appendCSVCell(dst, Inert(value)) }
+
+// Inert marks text as such, where a spreadsheet would take it for a formula.
+func Inert(value string) string {
 	first, _ := utf8.DecodeRuneInString(strings.TrimLeft(value, " \u00a0\ufeff\x00"))
 	if strings.ContainsRune("=+-@\t\r\n＝＋－＠", first) {
-		value = "'" + value
+		return "'" + value
 	}
-	return appendCSVCell(dst, value)
+	return value
 }
 
 // needsQuotes covers the other usual separators too, so that no reader splits a cell.
