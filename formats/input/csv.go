@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/parkalake/parka/internal/errs"
@@ -109,9 +110,9 @@ func (f *csvFormat) survey(context.Context) iter.Seq[task] {
 	return f.file.surveyChunks(f.layout, func(c chunk, emit func(piece) error) error {
 		shapes, count := make([]shape, len(f.headers)), tally{rejecting: f.source.options.Reject != nil}
 		var (
-			respelled []byte
-			lastLine  int64
-			lastRow   string
+			respelled        []byte
+			lastLine, header int64
+			lastRow          string
 		)
 		odd, err := f.rows(c, count.refuse, func(cells []cell, line int64, row string) error {
 			for i, c := range cells {
@@ -124,13 +125,16 @@ func (f *csvFormat) survey(context.Context) iter.Seq[task] {
 			for _, i := range f.nested {
 				shapes[i].observeInside(cells[i].text)
 			}
+			if header == 0 && f.isHeader(cells) {
+				header = line
+			}
 			count.rows, lastLine, lastRow = count.rows+1, line, row
 			return nil
 		})
 		if err != nil {
 			return err
 		}
-		if totalsRow.MatchString(lastRow) {
+		if odd.header = header; totalsRow.MatchString(lastRow) {
 			odd.totals = lastLine
 		}
 		columns := new(members)
@@ -141,6 +145,12 @@ func (f *csvFormat) survey(context.Context) iter.Seq[task] {
 		}
 		return emit(piece{rows: count.rows, columns: columns, odd: odd})
 	})
+}
+
+// isHeader lets the first cell have more, since a joined file may bring its byte-order mark.
+func (f *csvFormat) isHeader(cells []cell) bool {
+	return len(cells) > 1 && f.headers[1] != "" && slices.EqualFunc(cells[1:], f.headers[1:], func(c cell, name string) bool { return c.text == name }) &&
+		strings.Contains(cells[0].text, f.headers[0])
 }
 
 // settleSpellings reports whether any column's is not the plain one.

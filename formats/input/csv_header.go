@@ -60,7 +60,7 @@ func readOpening(d dialect, head sample, line int64, mayBeTitled bool) opening {
 }
 
 // dropTitle passes short rows above a wider row of names. A blank row must part
-// them, unless they have one cell and a table of three columns or more follows.
+// them, unless they fill one cell and a table of three columns or more follows.
 func (o *opening) dropTitle() {
 	widest := 0
 	for i := 1; i < len(o.rows); i++ {
@@ -69,7 +69,7 @@ func (o *opening) dropTitle() {
 		}
 		row := o.rows[i]
 		parted := row.line > o.rows[i-1].nextLine
-		unmistakable := len(o.rows[0].cells) == 1 && widest == 1 && row.filled > 2 && i+1 < len(o.rows) && len(o.rows[i+1].cells) == len(row.cells)
+		unmistakable := widest == 1 && row.filled > 2 && i+1 < len(o.rows) && len(o.rows[i+1].cells) == len(row.cells)
 		if (parted || unmistakable) && row.filled > max(widest, len(o.rows[0].cells)-1) && !slices.ContainsFunc(row.cells, isValue) {
 			o.rows, o.titled = o.rows[i:], true
 			return

@@ -35,6 +35,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"sep line":           "sep=^\r\n" + with(", ", ", ", ",", "^"),
 		"padded":             with(", ", ", ", ",", ", "),
 		"title":              "Trips\nExported,today\n\n" + clean,
+		"title in a sheet":   "Trips" + strings.Repeat(",", strings.Count(strings.SplitN(clean, "\n", 2)[0], ",")) + "\n" + clean,
 		"title alone":        "Trips\n" + clean,
 		"trailing separator": with("\n", ",\n"),
 		"in the rows only":   with("day\n", "day\n", "\n", ",\n"),

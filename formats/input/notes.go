@@ -18,11 +18,13 @@ type oddRows struct {
 	firstSeparator int64
 	// totals is the line of the last row, if that looks like a sum of the others.
 	totals int64
+	// header is the first line that repeats the header, as where files were joined.
+	header int64
 }
 
 func (o *oddRows) merge(later oddRows, hasRows bool) {
 	o.separators, o.firstSeparator = o.separators+later.separators, cmp.Or(o.firstSeparator, later.firstSeparator)
-	if hasRows {
+	if o.header = cmp.Or(o.header, later.header); hasRows {
 		o.totals = later.totals
 	}
 }
@@ -32,6 +34,9 @@ var totalsRow = regexp.MustCompile(`(?i)^[\s",;|]*((grand |sub-?)?total[se]?|sum
 func (s *Source) noteRows(f *file) {
 	if f.odd.separators > 0 {
 		s.warn(fmt.Sprintf("%s: skipped %s of nothing but separators, from line %d", f.name, plural(f.odd.separators, "row"), f.odd.firstSeparator))
+	}
+	if f.odd.header > 0 {
+		s.warn(fmt.Sprintf("%s: line %d repeats the header, but is read as data; if files were joined, give them one by one", f.name, f.odd.header))
 	}
 	if f.odd.totals > 0 {
 		s.warn(fmt.Sprintf("%s: line %d looks like a row of totals, but is read as data; --skip-footer 1 leaves it out", f.name, f.odd.totals))

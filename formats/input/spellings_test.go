@@ -101,6 +101,7 @@ func TestDatesAsNumbers(t *testing.T) {
 
 func TestWhatSurroundsATable(t *testing.T) {
 	const rows, want = "id,n\n1,2\n3,4\n", `{"id":1,"n":2} {"id":3,"n":4}`
+	piped(t, nil, Options{}, rows+utf8Mark+rows).wantWarning(t, "line 4 repeats the header")
 	piped(t, nil, Options{}, rows+"Total,6\n").wantWarning(t, "line 4 looks like a row of totals")
 	piped(t, nil, Options{}, rows+",\n\n,\n").wantWarning(t, "skipped 2 rows of nothing but separators, from line 4")
 	piped(t, nil, Options{SkipFooter: 2}, rows+"Total,6\n,\nMade by \"us\r\n\n").want(t, want)
