@@ -7,29 +7,29 @@ import (
 	"github.com/parkalake/parka/table/internal/readers"
 )
 
-// Reader is a query engine, and what keeps it from reading a table.
-type Reader struct {
-	// Engine is its name in the setting "parka.for", such as "athena".
-	Engine string
+// Engine is a query engine, and what keeps it from reading a table.
+type Engine struct {
+	// Name is as in the setting "parka.for", such as "athena".
+	Name string
 	// Obstacles is empty if the engine reads the table's current rows. Each
 	// follows the engine's name in a sentence, as "needs copy-on-write" does.
 	Obstacles []string
 }
 
-// Readers says which engines can read the table as it stands, and why the others
+// Engines says which engines can read the table as it stands, and why the others
 // cannot. It reads the timeline, a listing and a few footers, and no rows.
-func (t *Table) Readers(ctx context.Context) ([]Reader, error) {
+func (t *Table) Engines(ctx context.Context) ([]Engine, error) {
 	current, err := t.snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var all []Reader
+	var all []Engine
 	for _, engine := range config.Engines() {
 		obstacles, err := readers.Obstacles(ctx, current, engine)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, Reader{engine.Name, obstacles})
+		all = append(all, Engine{engine.Name, obstacles})
 	}
 	return all, nil
 }

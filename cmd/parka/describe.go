@@ -82,8 +82,8 @@ func describe(ctx context.Context, t *table.Table) (*description, error) {
 	line, lineErr := t.Timeline(ctx)
 	groups, groupsErr := fileGroups(ctx, t)
 	health, healthErr := t.Health(ctx)
-	readers, readersErr := t.Readers(ctx)
-	if err := cmp.Or(aboutErr, lineErr, groupsErr, healthErr, readersErr); err != nil {
+	engines, enginesErr := t.Engines(ctx)
+	if err := cmp.Or(aboutErr, lineErr, groupsErr, healthErr, enginesErr); err != nil {
 		return nil, err
 	}
 	d := &description{
@@ -98,8 +98,8 @@ func describe(ctx context.Context, t *table.Table) (*description, error) {
 		d.ReadOnly = orNull(about.ReadOnly.Error())
 	}
 	d.Catalog = orNull(about.Properties[config.KeyCatalog])
-	for _, r := range readers {
-		d.Engines = append(d.Engines, engine{r.Engine, len(r.Obstacles) == 0, append([]string{}, r.Obstacles...)})
+	for _, e := range engines {
+		d.Engines = append(d.Engines, engine{e.Name, len(e.Obstacles) == 0, append([]string{}, e.Obstacles...)})
 	}
 	for _, commit := range line.Commits() {
 		d.Commits, d.LastCommit = d.Commits+1, &commit.Time

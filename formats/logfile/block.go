@@ -98,13 +98,13 @@ func (b *Block) Schema() (*schema.Schema, error) {
 // It gives those of the named columns that the block has, in the order asked;
 // nil means all. A batch holds at most 64Ki rows or about 32 MiB, and stays valid.
 func (b *Block) Rows(columns []string) iter.Seq2[arrow.RecordBatch, error] {
-	return b.RowsIn(columns, nil)
+	return b.RowsInto(columns, nil)
 }
 
-// RowsIn is Rows with smaller batches, whose larger buffers come from allocate. It
+// RowsInto is Rows with smaller batches, whose larger buffers come from allocate. It
 // need not clear them. Those that it gave up to a batch may be reused once the
 // caller has done with that batch.
-func (b *Block) RowsIn(columns []string, allocate func(size int) []byte) iter.Seq2[arrow.RecordBatch, error] {
+func (b *Block) RowsInto(columns []string, allocate func(size int) []byte) iter.Seq2[arrow.RecordBatch, error] {
 	return b.batches(func(emit emitter) error {
 		switch b.Kind {
 		case AvroData, CDC:

@@ -114,7 +114,7 @@ func (t *Table) readLogged(ctx context.Context, from origin, want *schema.Schema
 	}
 	read := t.withSources(want)
 	// The changelog column is in the blocks' schemas, and need not be in the table's.
-	for logged, err := range from.block.RowsIn(append(read.Names(), operationColumn), allocate) {
+	for logged, err := range from.block.RowsInto(append(read.Names(), operationColumn), allocate) {
 		var rows arrow.RecordBatch
 		if err == nil {
 			rows, err = conform.Stored(logged, read)
