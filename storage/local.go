@@ -103,18 +103,26 @@ type localWriter struct {
 	file    *os.File
 	name    string
 	options CreateOptions
-	written bool
-	done    bool
+	// size is what has been written, and started what the disk has been told of.
+	size, started int64
+	done          bool
 }
 
+const writebackStep = 4 << 20
+
 func (w *localWriter) Write(p []byte) (int, error) {
-	w.written = w.written || len(p) > 0
-	return w.file.Write(p)
+	n, err := w.file.Write(p)
+	if w.size += int64(n); w.size-w.started >= writebackStep && !w.options.Transient {
+		end := w.size / writebackStep * writebackStep // the page that is still being filled stays out
+		startWriteback(w.file, w.started, end-w.started)
+		w.started = end
+	}
+	return n, err
 }
 
 func (w *localWriter) Commit() error {
 	defer w.Abort()
-	if w.written && !w.options.Transient {
+	if w.size > 0 && !w.options.Transient {
 		if err := w.file.Sync(); err != nil {
 			return err
 		}

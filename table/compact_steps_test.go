@@ -167,7 +167,7 @@ func TestOthersLeaveAPlanToItsTasksUntilTheyAreGone(t *testing.T) {
 }
 
 func TestATaskThatOutlivesItsPlanLeavesNothing(t *testing.T) {
-	onEveryKind(t, Definition{}, 1, func(t *testing.T, s *stepped) {
+	onEveryKind(t, Definition{}, 1, func(_ *testing.T, s *stepped) {
 		must(0, s.during(s.task(0, 1), func() { s.do(s.task(0, 1)); s.do(s.commit) }))
 		s.wantDone(stepRows, stepRows)
 	})

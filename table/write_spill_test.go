@@ -34,7 +34,7 @@ func openBudgeted(t *testing.T, memory int64, definition Definition) *Table {
 	options := Options{CreateOnWrite: true, NoMaintain: true, Storage: storage.NewMemory(), clock: newClock(), Definition: definition, Memory: memory, TempDir: t.TempDir()}
 	table := must(Open(t.Context(), "budgeted", options))
 	t.Cleanup(func() {
-		table.Close()
+		must(0, table.Close())
 		wantSame(t, "temporary files", must(os.ReadDir(options.TempDir)), nil)
 	})
 	return table

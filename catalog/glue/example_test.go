@@ -24,7 +24,8 @@ func ExampleOpen() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer trips.Close() // waits for the catalog
+	// Close waits for the catalog.
+	defer trips.Close()
 	if _, err := trips.Upsert(ctx, []Trip{{"a", "Oslo"}}); err != nil {
 		log.Print(err)
 	}

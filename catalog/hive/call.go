@@ -24,7 +24,7 @@ type connection struct {
 }
 
 func newConnection(socket net.Conn) *connection {
-	strict := thrift.BoolPtr(true)
+	strict := new(true)
 	settings := &thrift.TConfiguration{TBinaryStrictRead: strict, TBinaryStrictWrite: strict}
 	return &connection{socket: socket, protocol: thrift.NewTBinaryProtocolConf(thrift.NewStreamTransportRW(socket), settings)}
 }

@@ -26,7 +26,10 @@ func (a *app) tuneRuntime() error {
 		}
 		debug.SetMemoryLimit(limit)
 	} else if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		pacing.Do(paceCollector)
+		pacing.Do(func() {
+			paceCollector()
+			afterCollection(preferHugePages)
+		})
 	}
 	return nil
 }
@@ -42,7 +45,11 @@ func paceCollector() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	debug.SetGCPercent(int(max(leastPercent, 100*leastGrowth/max(live[0].Value.Uint64(), leastHeap))))
-	runtime.AddCleanup(new([32]byte), func(struct{}) { paceCollector() }, struct{}{})
+	afterCollection(paceCollector)
+}
+
+func afterCollection(call func()) {
+	runtime.AddCleanup(new([32]byte), func(struct{}) { call() }, struct{}{})
 }
 
 var sizeUnits = map[string]float64{

@@ -91,7 +91,7 @@ func isWestern(content io.ByteReader) (bool, error) {
 			}
 		case len(run) > 0 && !isWesternRun(run, c):
 			return false, nil
-		case err != nil:
+		case errors.Is(err, io.EOF):
 			return true, nil
 		default:
 			run = run[:0]

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/suggest"
 	"github.com/parkalake/parka/internal/text"
@@ -59,6 +60,7 @@ func (s *Source) Read(ctx context.Context, target *schema.Schema) iter.Seq2[arro
 type batch struct {
 	arrow.RecordBatch
 	gaps
+	conform.SoundVariants
 	file   string
 	before int64
 	// numbers is nil if no row between these was left out.

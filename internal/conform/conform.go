@@ -49,8 +49,10 @@ func Stored(batch arrow.RecordBatch, target *schema.Schema) (arrow.RecordBatch, 
 // column is where values are going. Row in its errors counts within those values.
 type column struct {
 	schema.Field
-	path    string
-	stored  bool
+	path   string
+	stored bool
+	// sound means that the values are variants that need no check.
+	sound   bool
 	notJSON func(column string)
 	// hidden reports whether a row lies under a null, where anything may stand. It may be nil.
 	hidden func(row int) bool
@@ -70,6 +72,8 @@ func convertBatch(batch arrow.RecordBatch, target *schema.Schema, root column) (
 		case root.stored && arrow.TypeEqual(batch.Column(found[0]).DataType(), result.Field(i).Type):
 			converted[i] = batch.Column(found[0])
 		default:
+			// Any other column may be bytes that only look like a variant.
+			c.sound = c.sound && field.Type.Kind == schema.Variant && source.Field(found[0]).Metadata.Equal(result.Field(i).Metadata)
 			converted[i], err = c.convert(batch.Column(found[0]))
 		}
 		if err != nil {

@@ -57,7 +57,7 @@ func typeOf(t arrow.DataType) (schema.Type, error) {
 
 func (c column) checkVariants(values arrow.Array) (arrow.Array, *errs.InputError) {
 	converted, err := c.as(schema.StructOf(VariantParts...)).toStruct(values)
-	if err != nil || c.stored {
+	if err != nil || c.stored || c.sound {
 		return converted, err
 	}
 	for row := range converted.Len() {
@@ -183,4 +183,24 @@ func listGetter(values array.ListLike, t schema.Type) func(row int) any {
 		}
 		return list
 	}
+}
+
+// SoundVariants marks, by being embedded, a batch whose VARIANT columns this module has encoded or checked.
+type SoundVariants struct{}
+
+func (SoundVariants) soundVariants() {}
+
+// HasSoundVariants reports whether a batch has that mark, which no other module can give.
+func HasSoundVariants(batch arrow.RecordBatch) bool {
+	_, marked := batch.(interface{ soundVariants() })
+	return marked
+}
+
+// InputWithSoundVariants is Input for the rows of such a batch. It does not walk their variants again.
+func InputWithSoundVariants(batch arrow.RecordBatch, target *schema.Schema) (arrow.RecordBatch, error) {
+	converted, err := convertBatch(batch, target, column{sound: true, notJSON: func(string) {}})
+	if err != nil {
+		return nil, err
+	}
+	return converted, nil
 }

@@ -62,7 +62,11 @@ func newChunk(t *sliceio.Table, p piece) (*chunk, error) {
 	case Partial:
 		target = optional(t.Schema)
 	}
-	rows, err := conform.Input(p.rows, target)
+	convert := conform.Input
+	if p.sound {
+		convert = conform.InputWithSoundVariants
+	}
+	rows, err := convert(p.rows, target)
 	if err != nil {
 		return nil, err
 	}

@@ -29,18 +29,17 @@ func (c *changes) groupUnlessFresh(ctx context.Context) error {
 func (c *changes) distinct() bool {
 	const bitsPerKey = 8
 	words := 1 << min(bits.Len(uint(c.rows*bitsPerKey/64)), 32-6)
-	once, twice := make([]uint64, words), make([]uint64, words)
+	seen := make([]struct{ once, twice uint64 }, words)
 	for _, chunk := range c.chunks {
 		for _, hash := range chunk.hashes {
-			word, bit := int(hash>>6)&(words-1), uint64(1)<<(hash&63)
-			twice[word] |= once[word] & bit
-			once[word] |= bit
+			word, bit := &seen[int(hash>>6)&(words-1)], uint64(1)<<(hash&63)
+			word.once, word.twice = word.once|bit, word.twice|word.once&bit
 		}
 	}
 	suspects := keyset.New(c.rows / bitsPerKey)
 	for _, chunk := range c.chunks {
 		for row, hash := range chunk.hashes {
-			if twice[int(hash>>6)&(words-1)]>>(hash&63)&1 == 0 {
+			if seen[int(hash>>6)&(words-1)].twice>>(hash&63)&1 == 0 {
 				continue
 			}
 			if _, added := suspects.AddHashed(chunk.keys.Value(row), hash); !added {

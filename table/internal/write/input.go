@@ -85,6 +85,7 @@ func (in *Input) addBatch(op Op, batch arrow.RecordBatch, before int64) error {
 		part := borrowed.NewSlice(start, min(start+step, rows))
 		in.pieces = append(in.pieces, piece{
 			op: op, rows: part, count: part.NumRows(), origin: source, sparse: gaps, start: start, before: before, first: rowsIn(in.pieces),
+			sound: conform.HasSoundVariants(batch),
 		})
 	}
 	if in.weight += weight; in.file == nil && in.weight <= limit/2 {

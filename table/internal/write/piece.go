@@ -22,6 +22,8 @@ type piece struct {
 	origin origin
 	// sparse is nil if every row has all of the columns.
 	sparse sparse
+	// sound means that its variants have been checked.
+	sound bool
 	// filled means that each row has taken in the ones before it.
 	filled bool
 	// start is the piece's first row within its batch, and before the number of

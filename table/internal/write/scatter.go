@@ -193,7 +193,7 @@ func (b shareBlock) piece(input []piece) (piece, error) {
 	}
 	values, given := stored.Columns(), b.form.given.NumFields()
 	p := piece{
-		op: b.form.op, rows: array.NewRecordBatch(b.form.given, values[:given], stored.NumRows()), count: stored.NumRows(),
+		op: b.form.op, sound: true, rows: array.NewRecordBatch(b.form.given, values[:given], stored.NumRows()), count: stored.NumRows(),
 		ordinals: values[len(values)-1].(*array.Int64).Values(),
 	}
 	flags := make(absences, given)
