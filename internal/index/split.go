@@ -153,15 +153,22 @@ func (s *splitter) flush(share int) error {
 	return err
 }
 
+// sift looks for many records' keys at once, since nearly all are there and each is a miss of the processor's cache.
 func sift(records string, keys *keyset.Set, found *keycache.Hits) {
-	for len(records) > 0 {
-		header := []byte(records[:recordHeader])
-		keyEnd := recordHeader + int(le.Uint32(header))
-		end := keyEnd + int(le.Uint32(header[4:]))
-		if key := keys.Find(records[recordHeader:keyEnd]); key >= 0 {
-			rank := merge.RankOf(int64(le.Uint64(header[16:])), records[keyEnd:end]).Detached()
-			found.Add(int32(key), int32(le.Uint32(header[8:])), int64(le.Uint32(header[12:])), keycache.Version{Rank: rank, Kind: merge.Kind(header[24]), Listed: header[25] == 1})
-		}
-		records = records[end:]
+	var starts []int
+	stored := columns.NewTextBuilder(len(records)/(2*recordHeader), recordHeader)
+	for at := 0; at < len(records); {
+		header := []byte(records[at : at+recordHeader])
+		keyEnd := at + recordHeader + int(le.Uint32(header))
+		starts, stored.Bytes = append(starts, at), append(stored.Bytes, records[at+recordHeader:keyEnd]...)
+		stored.End()
+		at = keyEnd + int(le.Uint32(header[4:]))
+	}
+	for _, hit := range keys.FindAll(stored.Array(), nil) {
+		record := records[starts[hit.Row]:]
+		header := []byte(record[:recordHeader])
+		text := record[recordHeader+le.Uint32(header):][:le.Uint32(header[4:])]
+		rank := merge.RankOf(int64(le.Uint64(header[16:])), text).Detached()
+		found.Add(hit.ID, int32(le.Uint32(header[8:])), int64(le.Uint32(header[12:])), keycache.Version{Rank: rank, Kind: merge.Kind(header[24]), Listed: header[25] == 1})
 	}
 }

@@ -104,7 +104,7 @@ func (c *changes) group(ctx context.Context) error {
 	}
 	c.keys, c.byKey = keys, keyset.Group(keys.Len(), refs, func(r *ref) int32 { return r.key })
 	if rows > c.keys.Len() && c.chunks[0].ordinals != nil {
-		// A share keeps upserts and deletes apart, so its chunks are not in the input's order.
+		// A share keeps upserts, deletes and partitions apart, so its rows are not in the input's order.
 		for id := range c.keys.Len() {
 			slices.SortFunc(c.byKey.Of(id), func(a, b ref) int {
 				return cmp.Compare(c.chunks[a.chunk].ordinals[a.row], c.chunks[b.chunk].ordinals[b.row])

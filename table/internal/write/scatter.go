@@ -41,8 +41,9 @@ type form struct {
 type labelled struct {
 	chunk *chunk
 	form  *form
-	rows  arrow.RecordBatch
-	share []uint16
+	// rows are sorted by share, and starts has where each share begins, and then their end.
+	rows   arrow.RecordBatch
+	starts []int32
 }
 
 // scatterer sorts a spilled input by the hash of its keys, so that each share fits in memory.
@@ -99,7 +100,7 @@ func label(t *sliceio.Table, spilled piece, shares int) (labelled, error) {
 	if err != nil {
 		return labelled{}, err
 	}
-	l := labelled{chunk: c, form: &form{op: p.op}, share: make([]uint16, p.count)}
+	l := labelled{chunk: c, form: &form{op: p.op}}
 	var fields []arrow.Field
 	var values, flags []arrow.Array
 	for i, f := range c.conformed.Schema().Fields() {
@@ -114,10 +115,35 @@ func label(t *sliceio.Table, spilled piece, shares int) (labelled, error) {
 	}
 	ordinals := make([]int64, p.count)
 	for row := range ordinals {
-		ordinals[row], l.share[row] = p.first+int64(row), uint16(keyset.ShareOf(c.keys.Value(row), shares))
+		ordinals[row] = p.first + int64(row)
 	}
-	l.form.given, l.rows = arrow.NewSchema(fields, nil), columns.Batch(append(slices.Concat(values, flags), columns.Longs(ordinals))...)
-	return l, nil
+	var order columns.Selection
+	order, l.starts = byShare(c, shares)
+	l.form.given = arrow.NewSchema(fields, nil)
+	l.rows, err = columns.GatherBatch([]arrow.RecordBatch{columns.Batch(append(slices.Concat(values, flags), columns.Longs(ordinals))...)}, order)
+	return l, err
+}
+
+// byShare orders a chunk's rows by share, and within one by partition. They are moved
+// while they are in the processor's cache, and the later moves are of long spans.
+func byShare(c *chunk, shares int) (order columns.Selection, starts []int32) {
+	type row struct{ number, share int32 }
+	rows := make([]row, c.keys.Len())
+	for i := range rows {
+		rows[i] = row{int32(i), int32(keyset.ShareOf(c.keys.Value(i), shares))}
+	}
+	if c.partitionOf != nil {
+		rows = keyset.Group(len(c.paths)+1, rows, func(r *row) int32 { return c.partitionOf[r.number] - anyPartition }).All()
+	}
+	grouped := keyset.Group(shares, rows, func(r *row) int32 { return r.share })
+	order.Spans, starts = make([]columns.Span, 0, len(rows)), make([]int32, 1, shares+1)
+	for share := range shares {
+		for _, r := range grouped.Of(share) {
+			order.Add(0, int(r.number))
+		}
+		starts = append(starts, int32(order.Rows))
+	}
+	return order, starts
 }
 
 func (s *scatterer) add(next labelled) {
@@ -136,8 +162,8 @@ func (s *scatterer) flush(ctx context.Context) error {
 		sources, selections := make([]arrow.RecordBatch, len(alike)), make([]columns.Selection, len(s.shares))
 		for i, l := range alike {
 			sources[i] = l.rows
-			for row, share := range l.share {
-				selections[share].Add(i, row)
+			for share, start := range l.starts[:len(s.shares)] {
+				selections[share].AddRun(i, int(start), int(l.starts[share+1]-start))
 			}
 		}
 		err := parallel.Each(ctx, s.threads, len(s.shares), func(_ context.Context, share int) error {
