@@ -66,7 +66,7 @@ def main() -> None:
         if not instant:
             scope = given(partitions=options.partitions, max_bytes=options.max_bytes)
             plan = compact(parka, table, "--plan", f"--tasks={tasks}", *scope)
-            if not (instant := plan["instant"]):
+            if not (instant := plan["instant"] or plan.get("waiting")):
                 print(json.dumps(plan | {"retries": 0}))
                 return
         print(f"running compaction {instant}; after a failure, go on with --instant {instant}", file=sys.stderr)

@@ -24,6 +24,8 @@ type app struct {
 	json, quiet, verbose bool
 	threads              int
 	memory               string
+	// budget is memory in bytes, or 0 for the default.
+	budget int64
 	// noMaintain is a flag of the commands that write.
 	noMaintain bool
 	// progress is nil unless a bar is shown.
@@ -106,8 +108,7 @@ func (a *app) logger() *slog.Logger {
 }
 
 func (a *app) tableOptions() table.Options {
-	memory, _ := parseSize(a.memory) // it has been checked
-	return table.Options{Threads: a.threads, Memory: memory, Logger: a.logger(), Progress: a.progress, NoMaintain: a.noMaintain, AfterCommit: syncAfterCommit}
+	return table.Options{Threads: a.threads, Memory: a.budget, Logger: a.logger(), Progress: a.progress, NoMaintain: a.noMaintain, AfterCommit: syncAfterCommit}
 }
 
 // onTable makes a command of work on the existing table that the first argument names.

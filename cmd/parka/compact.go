@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/parkalake/parka/table"
+	"github.com/parkalake/parka/timeline"
 )
 
 func (a *app) compactCommand() *cobra.Command {
@@ -55,10 +56,12 @@ share, then --commit. A task may be killed or repeated.`,
 type compactResult struct {
 	Instant    *string `json:"instant"`
 	FileGroups int     `json:"file_groups"`
+	// Waiting is an earlier plan, where there was nothing to add to it.
+	Waiting string `json:"waiting,omitempty"`
 }
 
 func compactResultOf(done table.Compaction) compactResult {
-	return compactResult{orNull(done.Instant), done.FileGroups}
+	return compactResult{Instant: orNull(done.Instant), FileGroups: done.FileGroups}
 }
 
 func (a *app) compact(ctx context.Context, t *table.Table, options table.CompactOptions) error {
@@ -68,6 +71,8 @@ func (a *app) compact(ctx context.Context, t *table.Table, options table.Compact
 		return err
 	}
 	switch result, groups := compactResultOf(done), plural(done.FileGroups, "file group"); {
+	case done.FileGroups == 0 && options.PlanOnly:
+		return a.reportWaitingPlan(ctx, t)
 	case done.FileGroups == 0:
 		a.reportCommit(result, "nothing to compact")
 	case options.DryRun:
@@ -77,6 +82,21 @@ func (a *app) compact(ctx context.Context, t *table.Table, options table.Compact
 	default:
 		a.reportCompaction(done, start)
 	}
+	return nil
+}
+
+func (a *app) reportWaitingPlan(ctx context.Context, t *table.Table) error {
+	line, err := t.Timeline(ctx)
+	if err != nil {
+		return err
+	}
+	for _, pending := range line.Pending() {
+		if pending.Action == timeline.Compaction {
+			a.reportCommit(compactResult{Waiting: pending.Time}, "nothing more to plan; compaction %s is still to be finished", pending.Time)
+			return nil
+		}
+	}
+	a.reportCommit(compactResult{}, "nothing to compact")
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -9,6 +10,12 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+)
+
+const (
+	leastBudget = 1 << 20
+	// leastHeapLimit is above the buffers that no budget bounds. Under those the collector would never rest.
+	leastHeapLimit = 128 << 20
 )
 
 // tuneRuntime applies --threads and --memory.
@@ -24,7 +31,10 @@ func (a *app) tuneRuntime() error {
 		if !ok {
 			return usageError("--memory %q: give a size such as 512MiB or 2GB", a.memory)
 		}
-		debug.SetMemoryLimit(limit)
+		if a.budget = max(limit, leastBudget); limit < leastBudget {
+			a.logger().Warn(fmt.Sprintf("--memory %s is under 1MiB, which is taken instead; a bare number is bytes", a.memory))
+		}
+		debug.SetMemoryLimit(max(limit, leastHeapLimit))
 	} else if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		pacing.Do(func() {
 			paceCollector()

@@ -2,13 +2,16 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/parkalake/parka/sink"
+	"github.com/parkalake/parka/table"
 )
 
 type sinkFlags struct {
@@ -116,7 +119,10 @@ func (a *app) sink(ctx context.Context, location string, f *sinkFlags) error {
 		}
 	}
 	start := time.Now()
-	if err := sink.Run(ctx, location, source, f.options); err != nil {
+	err = sink.Run(ctx, location, source, f.options)
+	if errors.Is(err, table.ErrBadInput) && f.options.DeadLetter == nil && strings.HasPrefix(err.Error(), "topic ") {
+		return fmt.Errorf("%w; to set bad records aside and go on, add --dead-letter", err)
+	} else if err != nil {
 		return err
 	}
 	a.reportCommit(total, "%s in %s, %d of them rejected (%s)", plural(int(total.Records), "record"), plural(int(total.Commits), "commit"), total.Rejected, since(start))
@@ -143,9 +149,7 @@ func (a *app) settleSink(f *sinkFlags, spec *sourceSpec) (err error) {
 	if o.RegistryClient, err = registryClient(o.SchemaRegistry, f.registryCA, connect); err != nil {
 		return err
 	}
-	if a.memory != "" {
-		o.Memory, _ = parseSize(a.memory) // it has been checked
-	}
+	o.Memory = a.budget
 	if spec.url, spec.group, spec.memory = f.from, f.group, o.Memory; spec.url == "" {
 		return usageError("missing --from SOURCE")
 	}

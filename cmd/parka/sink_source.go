@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"maps"
 	"net"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -45,12 +47,17 @@ type brokerSource interface {
 	DeadLetterTo(ctx context.Context, topic string) (deadLetter, error)
 }
 
+var hostAndPort = regexp.MustCompile(`^[^/]+:\d+(/|$)`)
+
 func openSource(ctx context.Context, spec sourceSpec) (brokerSource, error) {
 	scheme, path, isURL := strings.Cut(spec.url, "://")
 	switch {
 	case spec.url == "-":
 		path = "/dev/stdin"
 	case !isURL:
+		if _, err := os.Stat(spec.url); errors.Is(err, fs.ErrNotExist) && hostAndPort.MatchString(spec.url) {
+			return nil, fmt.Errorf("%w; for a broker, write kafka://%s or pulsar://%[2]s", err, spec.url)
+		}
 		path = spec.url
 	case scheme == "kafka":
 		return openKafka(ctx, spec)
