@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from appliers import SINK_MIB, ParkaSink, SparkBucketSink, SparkSink
 from budget import BUDGET_MIB, ParkaOnBudget
 from changelog import write_changes
 from contenders import Delta, Lance, Parka, PlainParquet, Spark, SparkBucket, SparkWithHudiRs
 from embeddings import LanceSearcher, ParkaOnLance, ParkaOnParquet
 from engine import Engine
 from events import DuckDBEvents, ParkaEvents
-from sinks import SINK_MIB, ParkaSink, SparkBucketSink, SparkSink
 from targets import Memory, Speed
 from workload import wide_orders, write_embeddings, write_events, write_orders, write_rewritten_orders
 
