@@ -3,6 +3,8 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"log"
+	"os"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -12,7 +14,13 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"parka": main}) }
+func TestMain(m *testing.M) {
+	// The race detector sleeps for a second at each exit, and the scripts start thousands of processes.
+	if err := os.Setenv("GORACE", "atexit_sleep_ms=0 "+os.Getenv("GORACE")); err != nil {
+		log.Fatal(err)
+	}
+	testscript.Main(m, map[string]func(){"parka": main})
+}
 
 // TestScripts runs the real program. Besides testscript's commands there are:
 //
