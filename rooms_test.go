@@ -48,7 +48,7 @@ var rooms = []string{
 	"internal/text internal/testrows",
 	"schema internal/simstore internal/spill",
 	"storage vector variant internal/columns internal/keyset internal/bloom internal/parallel",
-	"internal/errs internal/jsonspan internal/suggest internal/layout internal/pinned internal/progress",
+	"internal/errs internal/jsonspan internal/suggest internal/plural internal/layout internal/pinned internal/progress",
 }
 
 // roomOf returns the longest listed folder that holds a package, and its line.

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/parkalake/parka/internal/config"
+	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/table"
 )
 
@@ -55,7 +56,7 @@ func (a *app) clean(ctx context.Context, t *table.Table, options table.CleanOpti
 		Bytes   int64    `json:"bytes"`
 		Paths   []string `json:"paths"`
 	}{orNull(done.Instant), len(done.Files), done.Bytes, orEmpty(done.Files)}
-	switch files := plural(len(done.Files), "file"); {
+	switch files := plural.Of(len(done.Files), "file"); {
 	case len(done.Files) == 0:
 		a.reportCommit(result, "nothing to clean")
 	case options.DryRun:

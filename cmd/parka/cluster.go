@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/table"
 )
 
@@ -47,7 +48,7 @@ func (a *app) cluster(ctx context.Context, t *table.Table, options table.Cluster
 	if err != nil {
 		return err
 	}
-	switch result, groups := clusterResultOf(done), plural(done.FileGroups, "file group"); {
+	switch result, groups := clusterResultOf(done), plural.Of(done.FileGroups, "file group"); {
 	case done.FileGroups == 0:
 		a.reportCommit(result, "nothing to cluster")
 	case options.DryRun:

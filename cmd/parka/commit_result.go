@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/table"
 )
 
@@ -38,7 +39,7 @@ func (a *app) reportWrite(c table.Commit, bad *rejects, start time.Time, dryRun 
 		}
 	}
 	if c.Replaced > 0 {
-		counts = append(counts, plural(int(c.Replaced), "file group")+" replaced")
+		counts = append(counts, plural.Of(c.Replaced, "file group")+" replaced")
 	}
 	if len(counts) == 0 {
 		counts = []string{"no rows changed"}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/table"
 	"github.com/parkalake/parka/timeline"
 )
@@ -70,7 +71,7 @@ func (a *app) compact(ctx context.Context, t *table.Table, options table.Compact
 	if err != nil {
 		return err
 	}
-	switch result, groups := compactResultOf(done), plural(done.FileGroups, "file group"); {
+	switch result, groups := compactResultOf(done), plural.Of(done.FileGroups, "file group"); {
 	case done.FileGroups == 0 && options.PlanOnly:
 		return a.reportWaitingPlan(ctx, t)
 	case done.FileGroups == 0:
@@ -101,5 +102,5 @@ func (a *app) reportWaitingPlan(ctx context.Context, t *table.Table) error {
 }
 
 func (a *app) reportCompaction(done table.Compaction, start time.Time) {
-	a.reportCommit(compactResultOf(done), "committed %s: %s compacted (%s)", done.Instant, plural(done.FileGroups, "file group"), since(start))
+	a.reportCommit(compactResultOf(done), "committed %s: %s compacted (%s)", done.Instant, plural.Of(done.FileGroups, "file group"), since(start))
 }

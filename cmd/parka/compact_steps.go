@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/table"
 )
 
@@ -68,7 +69,7 @@ func (f *stepFlags) run(ctx context.Context, a *app, t *table.Table) error {
 	task, tasks, _ := f.share()
 	done, err := t.CompactTask(ctx, f.instant, task, tasks)
 	if err == nil {
-		a.reportCommit(compactResultOf(done), "task %s of %s: %s done (%s)", f.task, done.Instant, plural(done.FileGroups, "file group"), since(start))
+		a.reportCommit(compactResultOf(done), "task %s of %s: %s done (%s)", f.task, done.Instant, plural.Of(done.FileGroups, "file group"), since(start))
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/table"
 )
 
@@ -45,7 +46,7 @@ func (a *app) configure(ctx context.Context, t *table.Table, pairs []string) err
 		return err
 	}
 	if len(changes) > 0 {
-		a.reportCommit(described.Properties, "stored %s", plural(len(changes), "setting"))
+		a.reportCommit(described.Properties, "stored %s", plural.Of(len(changes), "setting"))
 		return nil
 	}
 	if a.json {

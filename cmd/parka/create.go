@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/table"
 )
 
@@ -68,6 +69,6 @@ func (a *app) create(ctx context.Context, location string, flags *createFlags) (
 		Name     string `json:"name"`
 		Location string `json:"location"`
 	}{Name: made.Name, Location: made.Location}
-	a.reportCommit(result, "created table %s with %s at %s", made.Name, plural(len(made.Schema.Fields), "column"), made.Location)
+	a.reportCommit(result, "created table %s with %s at %s", made.Name, plural.Of(len(made.Schema.Fields), "column"), made.Location)
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/inspect"
+	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/table"
 )
 
@@ -129,8 +130,8 @@ func (d *description) sheet() *sheet {
 		s.add("Partitions", fmt.Sprintf("%d, by %s", d.Partitions, strings.Join(d.PartitionBy, ", ")))
 	}
 	s.add("Files", fmt.Sprintf("%s: %s in base files, %s in %s",
-		plural(d.FileGroups, "file group"), sizeText(d.BaseBytes), sizeText(d.LogBytes), plural(d.LogFiles, "log")))
-	timeline := plural(d.Commits, "commit")
+		plural.Of(d.FileGroups, "file group"), sizeText(d.BaseBytes), sizeText(d.LogBytes), plural.Of(d.LogFiles, "log")))
+	timeline := plural.Of(d.Commits, "commit")
 	if d.LastCommit != nil {
 		timeline += ", the last " + *d.LastCommit
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/parkalake/parka/filegroup"
+	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/table"
 )
 
@@ -104,7 +105,7 @@ func (a *app) printBriefFiles(ctx context.Context, t *table.Table, groups []file
 	for _, g := range groups {
 		logs, baseBytes, logBytes = logs+len(g.LogFiles), baseBytes+g.BaseBytes, logBytes+g.LogBytes
 	}
-	summary := sizeText(baseBytes) + " in base files, " + sizeText(logBytes) + " in " + plural(logs, "log")
+	summary := sizeText(baseBytes) + " in base files, " + sizeText(logBytes) + " in " + plural.Of(logs, "log")
 	findings, err := t.Health(ctx)
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/parkalake/parka/internal/inspect"
+	"github.com/parkalake/parka/internal/plural"
 )
 
 func (a *app) inspectCommand() *cobra.Command {
@@ -56,7 +57,7 @@ func reportSheet(report *inspect.Report) *sheet {
 		addKeys(s, report.Keys)
 	}
 	for _, block := range report.Blocks {
-		s.section(fmt.Sprintf("Block at offset %d: %s, %s, %s", block.Offset, block.Type, plural(int(block.Records), "record"), sizeText(block.Bytes)))
+		s.section(fmt.Sprintf("Block at offset %d: %s, %s, %s", block.Offset, block.Type, plural.Of(block.Records, "record"), sizeText(block.Bytes)))
 		addShortened(s, block.Header)
 		addKeys(s, block.Keys)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/table"
 )
 
@@ -79,7 +80,7 @@ func (a *app) maintain(ctx context.Context, t *table.Table, options table.Mainta
 		{done.ArchivedInstants, "instant", "archived"},
 	} {
 		if step.count > 0 {
-			steps = append(steps, plural(step.count, step.noun)+" "+step.verb)
+			steps = append(steps, plural.Of(step.count, step.noun)+" "+step.verb)
 		}
 	}
 	result := struct {

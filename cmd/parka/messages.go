@@ -59,13 +59,6 @@ func printable(text string) string {
 	}
 }
 
-func plural(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return strconv.Itoa(count) + " " + noun + "s"
-}
-
 func sizeText(bytes int64) string {
 	size, unit := float64(bytes), "B"
 	for _, larger := range []string{"KiB", "MiB", "GiB", "TiB"} {

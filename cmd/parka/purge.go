@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/table"
 )
 
@@ -50,7 +51,7 @@ func (a *app) purge(ctx context.Context, t *table.Table, options table.PurgeOpti
 		Files    int      `json:"files"`
 		Beyond   []string `json:"out_of_reach"`
 	}{Instant: orNull(done.Instant), Deleted: done.Deleted, Files: done.Files, Beyond: done.Beyond}
-	rows, files, beyond := plural(int(done.Deleted), "row"), plural(done.Files, "file"), strings.Join(done.Beyond, "\n  ")
+	rows, files, beyond := plural.Of(done.Deleted, "row"), plural.Of(done.Files, "file"), strings.Join(done.Beyond, "\n  ")
 	switch {
 	case done.Files == 0:
 		a.reportCommit(result, "no file holds those rows\nout of reach:\n  %s", beyond)

@@ -19,6 +19,7 @@ import (
 
 	"github.com/parkalake/parka/formats/input"
 	"github.com/parkalake/parka/internal/output"
+	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/table"
 )
@@ -160,6 +161,6 @@ func (r *rejects) unlessAllBad(rows table.Batches) table.Batches {
 func (r *rejects) note(a *app) {
 	if r.count > 0 {
 		first := table.InputError{File: r.first.File, Row: r.first.Row, Line: r.first.Line, Column: r.first.Column, Cause: r.first.Reason}
-		a.logger().Warn(fmt.Sprintf("%s set aside in %s, starting with %v", plural(int(r.count), "bad row"), r.file, &first))
+		a.logger().Warn(fmt.Sprintf("%s set aside in %s, starting with %v", plural.Of(r.count, "bad row"), r.file, &first))
 	}
 }

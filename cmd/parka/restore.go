@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/table"
 )
 
@@ -24,7 +25,7 @@ otherwise have been cleaned. Stop the table's writers first.`,
 			if err != nil {
 				return err
 			}
-			switch result, instants, files := undoResultOf(done), plural(len(done.Undone), "instant"), plural(done.Files, "file"); {
+			switch result, instants, files := undoResultOf(done), plural.Of(len(done.Undone), "instant"), plural.Of(done.Files, "file"); {
 			case len(done.Undone) == 0:
 				a.reportCommit(result, "the table is at %s already", done.Target)
 			case options.DryRun:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/table"
 )
 
@@ -23,9 +24,9 @@ compaction or clustering whose process is dead. To go further back, use restore.
 				return err
 			}
 			if options.DryRun {
-				return a.report(undoResultOf(done), "would roll back %s: %s to delete", done.Target, plural(done.Files, "file"))
+				return a.report(undoResultOf(done), "would roll back %s: %s to delete", done.Target, plural.Of(done.Files, "file"))
 			}
-			a.reportCommit(undoResultOf(done), "rolled back %s: %s deleted", done.Target, plural(done.Files, "file"))
+			a.reportCommit(undoResultOf(done), "rolled back %s: %s deleted", done.Target, plural.Of(done.Files, "file"))
 			return nil
 		}),
 	}

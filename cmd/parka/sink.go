@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/sink"
 	"github.com/parkalake/parka/table"
 )
@@ -115,7 +116,7 @@ func (a *app) sink(ctx context.Context, location string, f *sinkFlags) error {
 		watch(c)
 		if c.Instant != "" {
 			spec.log.Info(fmt.Sprintf("committed %s to %s: %s, %d inserted, %d updated, %d deleted (%s)",
-				c.Instant, c.Location, plural(int(c.Records), "record"), c.Inserted, c.Updated, c.Deleted, c.Took.Round(time.Millisecond)))
+				c.Instant, c.Location, plural.Of(c.Records, "record"), c.Inserted, c.Updated, c.Deleted, c.Took.Round(time.Millisecond)))
 		}
 	}
 	start := time.Now()
@@ -125,7 +126,7 @@ func (a *app) sink(ctx context.Context, location string, f *sinkFlags) error {
 	} else if err != nil {
 		return err
 	}
-	a.reportCommit(total, "%s in %s, %d of them rejected (%s)", plural(int(total.Records), "record"), plural(int(total.Commits), "commit"), total.Rejected, since(start))
+	a.reportCommit(total, "%s in %s, %d of them rejected (%s)", plural.Of(total.Records, "record"), plural.Of(total.Commits, "commit"), total.Rejected, since(start))
 	return nil
 }
 

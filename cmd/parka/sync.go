@@ -12,6 +12,7 @@ import (
 	"github.com/parkalake/parka/catalog/glue"
 	"github.com/parkalake/parka/catalog/hive"
 	"github.com/parkalake/parka/internal/config"
+	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/table"
 )
 
@@ -98,7 +99,7 @@ func changeText(c catalog.Change) string {
 	}
 	for i, count := range []int{c.AddedPartitions, c.UpdatedPartitions, c.DroppedPartitions} {
 		if count > 0 {
-			done = append(done, plural(count, "partition")+[]string{" added", " updated", " dropped"}[i])
+			done = append(done, plural.Of(count, "partition")+[]string{" added", " updated", " dropped"}[i])
 		}
 	}
 	return c.Name + ": " + cmp.Or(strings.Join(done, ", "), "up to date")

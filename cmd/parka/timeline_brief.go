@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/parkalake/parka/internal/config"
+	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/storage"
 	"github.com/parkalake/parka/table"
 	"github.com/parkalake/parka/timeline"
@@ -74,7 +75,7 @@ func timelineSummary(instants []briefInstant) string {
 	isPending := func(i briefInstant) bool { return i.State != timeline.Completed.String() }
 	commits := slices.DeleteFunc(slices.Clone(instants), func(i briefInstant) bool { return isPending(i) || i.Size == "" })
 	pending := slices.DeleteFunc(slices.Clone(instants), func(i briefInstant) bool { return !isPending(i) })
-	summary := plural(len(commits), "commit")
+	summary := plural.Of(len(commits), "commit")
 	if len(commits) > 0 {
 		summary += ", the last " + commits[len(commits)-1].Age + " ago"
 	}

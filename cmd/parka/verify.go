@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/table"
 )
 
@@ -59,10 +60,10 @@ func (a *app) verify(ctx context.Context, location string) error {
 		Warnings []finding `json:"warnings"`
 	}{err == nil, v.Files, v.Bytes, v.Rows, findingsOf(v.Problems), findingsOf(v.Warnings)}
 	if err == nil {
-		return a.report(result, "no damage in %s, %s, %s (%s)", plural(v.Files, "file"), sizeText(v.Bytes), plural(int(v.Rows), "row"), since(start))
+		return a.report(result, "no damage in %s, %s, %s (%s)", plural.Of(v.Files, "file"), sizeText(v.Bytes), plural.Of(v.Rows, "row"), since(start))
 	}
 	if a.json {
 		_ = a.printJSON(result) // the exit code must tell of the damage, even past a closed pipe
 	}
-	return errs.New(table.ErrCorrupt, "the table is damaged: %s", plural(len(v.Problems), "problem"))
+	return errs.New(table.ErrCorrupt, "the table is damaged: %s", plural.Of(len(v.Problems), "problem"))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/parkalake/parka/internal/avrocodec"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/plural"
 )
 
 // avroFormat reads Avro container files.
@@ -87,7 +88,7 @@ func (f *avroFormat) readBlocks(c *avroContainer, blocks []avroBlock, wanted []s
 			}
 		}
 		if err == nil && len(records) > 0 {
-			err = fmt.Errorf("a block has more than its %s", plural(block.count, "record"))
+			err = fmt.Errorf("a block has more than its %s", plural.Of(block.count, "record"))
 		}
 		if err != nil {
 			return f.file.damaged(err, "Avro")

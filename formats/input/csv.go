@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/internal/text"
 	"github.com/parkalake/parka/schema"
 )
@@ -86,7 +87,7 @@ func (f *csvFormat) checkWidth(width int) *errs.InputError {
 	if width < len(f.headers) && !slices.ContainsFunc(f.headers[width:], func(header string) bool { return header != "" }) {
 		return nil
 	}
-	err := &errs.InputError{Cause: fmt.Sprintf("the row has %s and the header has %d", plural(width, "cell"), len(f.headers))}
+	err := &errs.InputError{Cause: fmt.Sprintf("the row has %s and the header has %d", plural.Of(width, "cell"), len(f.headers))}
 	switch {
 	case width > len(f.headers) && len(f.headers) == 1:
 		err.Remedy = "quote cells that hold a separator, or give --header-line if a title comes first, or --separator"
@@ -96,13 +97,6 @@ func (f *csvFormat) checkWidth(width int) *errs.InputError {
 		err.Column, err.Remedy = f.headers[width], "give every row a cell for each column, and check that the file is complete; --skip-footer leaves out closing lines"
 	}
 	return err
-}
-
-func plural(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(count, " ", noun)
 }
 
 func (f *csvFormat) survey(context.Context) iter.Seq[task] {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/internal/text"
 	"github.com/parkalake/parka/schema"
 )
@@ -33,7 +34,7 @@ var totalsRow = regexp.MustCompile(`(?i)^[\s",;|]*((grand |sub-?)?total[se]?|sum
 
 func (s *Source) noteRows(f *file) {
 	if f.odd.separators > 0 {
-		s.warn(fmt.Sprintf("%s: skipped %s of nothing but separators, from line %d", f.name, plural(f.odd.separators, "row"), f.odd.firstSeparator))
+		s.warn(fmt.Sprintf("%s: skipped %s of nothing but separators, from line %d", f.name, plural.Of(f.odd.separators, "row"), f.odd.firstSeparator))
 	}
 	if f.odd.header > 0 {
 		s.warn(fmt.Sprintf("%s: line %d repeats the header, but is read as data; if files were joined, give them one by one", f.name, f.odd.header))
@@ -69,6 +70,6 @@ func (s *Source) noteGuess(name string, column *shape) {
 		s.warn(fmt.Sprintf("column %q is read as text, because of the unit in %s", name, text.Quote(column.oddity)))
 	case column.texts > 0 && column.texts*3 <= column.values:
 		s.warn(fmt.Sprintf("column %q is read as text, because of %s such as %s among %d that are not",
-			name, plural(column.texts, "text value"), text.Quote(column.oddity), column.values-column.texts))
+			name, plural.Of(column.texts, "text value"), text.Quote(column.oddity), column.values-column.texts))
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/mattn/go-runewidth"
 
+	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/schema"
 )
 
@@ -181,17 +182,10 @@ func (t *table) Close() error {
 			hidden = append(hidden, c.title)
 		}
 	}
-	summary := counted(t.rows, "row")
+	summary := plural.Of(t.rows, "row")
 	if len(hidden) > 0 {
-		summary += fmt.Sprintf("; no room for %s: %s", counted(int64(len(hidden)), "column"), shorten(strings.Join(hidden, ", ")))
+		summary += fmt.Sprintf("; no room for %s: %s", plural.Of(len(hidden), "column"), shorten(strings.Join(hidden, ", ")))
 	}
 	fmt.Fprintf(t.w, "(%s)\n", runewidth.Truncate(summary, max(t.width-len("()"), leastSummary), ellipsis))
 	return t.w.Flush()
-}
-
-func counted(count int64, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }
