@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/parkalake/parka/internal/output"
 	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/table"
 )
@@ -53,7 +54,7 @@ func (a *app) configure(ctx context.Context, t *table.Table, pairs []string) err
 		return a.printJSON(described.Properties)
 	}
 	for _, key := range slices.Sorted(maps.Keys(described.Properties)) {
-		if _, err := fmt.Fprintln(a.stdout, printable(oneLine.Replace(key+"="+described.Properties[key]))); err != nil {
+		if _, err := fmt.Fprintln(a.stdout, printable(output.Visible(key+"="+described.Properties[key]))); err != nil {
 			return err
 		}
 	}

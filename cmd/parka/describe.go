@@ -117,7 +117,7 @@ func describe(ctx context.Context, t *table.Table) (*description, error) {
 func (d *description) sheet() *sheet {
 	s := new(sheet)
 	s.add("Table", d.Name)
-	s.add("Location", d.Location)
+	s.addWhole("Location", d.Location)
 	kind := strings.ToLower(strings.ReplaceAll(string(d.Type), "_", "-"))
 	s.add("Type", fmt.Sprintf("%s, %s base files, table version %d", kind, d.BaseFormat, d.TableVersion))
 	key := cmp.Or(strings.Join(d.Key, ", "), "none")
@@ -175,7 +175,7 @@ func (d *description) addManners(s *sheet) {
 		s.add("Adopted", *d.Adopted)
 	}
 	if d.ReadOnly != nil {
-		s.add("Read-only", strings.ReplaceAll(*d.ReadOnly, "\n  ", " "))
+		s.addAdvice("Read-only", *d.ReadOnly)
 	} else {
 		s.add("Upkeep", map[bool]string{true: "automatic", false: "only when asked"}[d.Maintain])
 	}
@@ -186,6 +186,6 @@ func (d *description) addManners(s *sheet) {
 		if f.Command != "" && d.ReadOnly == nil {
 			f.Message += "; run: " + f.Command
 		}
-		s.add("Health", f.Message)
+		s.addAdvice("Health", f.Message)
 	}
 }

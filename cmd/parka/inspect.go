@@ -42,7 +42,7 @@ or a timeline file's record. Long values are shortened, except with --json.`,
 
 func reportSheet(report *inspect.Report) *sheet {
 	s := new(sheet)
-	s.add("File", report.File)
+	s.addWhole("File", report.File)
 	s.add("Kind", report.Kind)
 	s.add("Size", sizeText(report.Bytes))
 	if report.Rows != nil {
