@@ -2,6 +2,7 @@ package input
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/parkalake/parka/internal/errs"
@@ -48,11 +49,30 @@ func (s *shape) observeText(value string, isCell bool) {
 	switch {
 	case 2*s.strays() > patience+s.values || len(value) > longest:
 	case isCell && s.tryNotations(value, decimalPoint, decimalComma):
-		s.localNumbers++
+		if s.localNumbers++; isAddress(value) {
+			s.addresses++
+		}
 	case s.tryNotations(value, dayFirst, monthFirst):
 		s.localDates++
 	}
 	s.texts++
+}
+
+func isAddress(value string) bool {
+	if strings.Count(value, ".") != 3 {
+		return false
+	}
+	for part := range strings.SplitSeq(value, ".") {
+		if _, err := strconv.ParseUint(part, 10, 8); err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// onlyAddresses reports whether every value that reads as a number could be an IPv4 address.
+func (s *shape) onlyAddresses() bool {
+	return s.addresses > 0 && s.addresses == s.localNumbers && s.seen&numbers == 0
 }
 
 // spelling is how one column of a text file is written.
@@ -61,6 +81,8 @@ type spelling struct {
 	notation notation
 	// doubtful means that nothing in the file rules out the notation's rival.
 	doubtful bool
+	// addresses means that a new column is text, though one of numbers can take the cells.
+	addresses bool
 }
 
 // settler picks a notation for each column of a file, by its own cells or else by the other columns'.
@@ -73,7 +95,7 @@ func newSettler(options *Options, columns *members, separator byte) settler {
 	s := settler{allowed: decimalMarks[options.DecimalMark] | dateOrders[options.DateOrder], separator: separator}
 	for _, column := range columns.shapes {
 		for _, pair := range [...]notation{numberNotations, dateNotations} {
-			if fits := s.allowed & pair &^ column.ruledOut; fits != pair && column.strays() == 0 && !s.mayBeList(fits) {
+			if fits := s.allowed & pair &^ column.ruledOut; fits != pair && column.strays() == 0 && !column.onlyAddresses() && !s.mayBeList(fits) {
 				s.proven |= fits
 			}
 		}
@@ -107,7 +129,7 @@ func (s settler) settle(column *shape) spelling {
 		return spelling{}
 	}
 	open := fits == pair && (contradicted || column.seen&seenTwoWays != 0 || column.strays() > 0)
-	return spelling{notation: fits & -fits, doubtful: open || s.mayBeList(fits)}
+	return spelling{notation: fits & -fits, doubtful: open || s.mayBeList(fits), addresses: column.onlyAddresses()}
 }
 
 // respell returns a cell as it is written plainly, in buffer, or else unchanged.
@@ -134,8 +156,8 @@ func (s spelling) doubt(cell string) *errs.InputError {
 
 // observe is shape.observeCell for a column with this spelling. One in doubt is text.
 func (s spelling) observe(column *shape, c cell, nulls []string, buffer *[]byte) {
-	if s.doubtful {
-		if column.seen |= seenText; column.doubt == nil {
+	if s.doubtful || s.addresses {
+		if column.seen |= seenText; column.doubt == nil && !s.addresses {
 			column.doubt = s.doubt(c.text)
 		}
 		column.observeCell(c, nulls)

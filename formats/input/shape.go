@@ -64,7 +64,9 @@ type shape struct {
 	firstNumber, oddity string
 	// Of the values, texts are neither plain numbers nor ISO dates. Some of those are local ones.
 	values, texts, localNumbers, localDates int
-	ruledOut                                notation
+	// addresses counts the local numbers that could be IPv4 addresses, as 192.168.100.200.
+	addresses int
+	ruledOut  notation
 
 	// These are for CSV.
 	// inside is the shape of the JSON in the cells, where that was asked for.
@@ -134,7 +136,7 @@ func (s *shape) merge(other *shape) {
 	s.before, s.after = max(s.before, other.before), max(s.after, other.after)
 	s.needed = digits{max(s.needed.before, other.needed.before), max(s.needed.after, other.needed.after)}
 	s.objects, s.entries = s.objects+other.objects, s.entries+other.entries
-	s.values, s.texts = s.values+other.values, s.texts+other.texts
+	s.values, s.texts, s.addresses = s.values+other.values, s.texts+other.texts, s.addresses+other.addresses
 	s.localNumbers, s.localDates, s.answers = s.localNumbers+other.localNumbers, s.localDates+other.localDates, s.answers|other.answers
 	s.oddity, s.firstNumber = cmp.Or(s.oddity, other.oddity), cmp.Or(s.firstNumber, other.firstNumber)
 	s.row, s.line = cmp.Or(s.row, other.row), cmp.Or(s.line, other.line)

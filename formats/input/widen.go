@@ -14,7 +14,8 @@ import (
 // Widen returns a table's schema as far as it must grow for Read to give every
 // row: with the input's other columns and struct members, and with wider numbers
 // where a file's type or a text's value calls for them. A new column that has no
-// type, being all null, is left out, and Read then passes over it.
+// type, being all null, is left out, and Read then passes over it. Options.Logger
+// is warned of a new column whose name is near that of one which the input lacks.
 func (s *Source) Widen(ctx context.Context, table *schema.Schema) (*schema.Schema, error) {
 	if err := s.survey(ctx); err != nil {
 		return nil, err
@@ -24,6 +25,7 @@ func (s *Source) Widen(ctx context.Context, table *schema.Schema) (*schema.Schem
 	if err := s.surveyNested(ctx, table.Fields, known); err != nil {
 		return nil, err
 	}
+	s.noteMistyped(table, known)
 	headers, sightings := s.gather()
 	names := columnNames(headers)
 	s.typeless = map[string]bool{}
@@ -31,6 +33,8 @@ func (s *Source) Widen(ctx context.Context, table *schema.Schema) (*schema.Schem
 		at := known.find(header)
 		switch {
 		case at >= 0 && declarations.find(header) >= 0 && wide.Fields[at].Type.Scalar():
+		case at >= 0 && wide.Fields[at].Type.Kind == schema.String:
+			s.noteStaysText(wide.Fields[at].Name, sightings[i])
 		case at >= 0:
 			wide.Fields[at].Type = widenFor(wide.Fields[at].Type, sightings[i])
 		case declarations.find(header) < 0 && !slices.ContainsFunc(sightings[i], sighting.hasType):
