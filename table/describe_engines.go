@@ -40,3 +40,10 @@ func (t *Table) notePicks() {
 		t.env.Log.Info("for " + t.wanted.Settings[config.KeyFor] + ", picked " + picked)
 	}
 }
+
+// noteUnkept warns that the engines in a definition are only checked against a table that exists.
+func (t *Table) noteUnkept(stored *config.Table) {
+	if warning := t.wanted.Settings.UnkeptEngines(stored); warning != "" {
+		t.env.Log.Warn(warning)
+	}
+}

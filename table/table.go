@@ -56,7 +56,9 @@ func open(ctx context.Context, location string, options Options, defaultSchema *
 			return open(ctx, location, options, defaultSchema)
 		}
 	case err == nil:
-		err = t.checkAgrees(current.Table)
+		if err = t.checkAgrees(current.Table); err == nil {
+			t.noteUnkept(current.Config)
+		}
 	}
 	if err != nil {
 		return nil, err

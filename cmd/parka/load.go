@@ -163,6 +163,7 @@ func (a *app) noteInferred(ctx context.Context, t *table.Table) {
 
 // describeWritable fails before any input is read if the table would refuse the write.
 func describeWritable(ctx context.Context, location string, options table.Options) (table.Description, error) {
+	options.Logger = nil // the write opens the table again, and would repeat each warning
 	t, err := table.Open(ctx, location, options)
 	if err != nil {
 		return table.Description{}, err

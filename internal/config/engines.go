@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -152,6 +153,17 @@ func (s Settings) KeepReadable(t *Table, columns *schema.Schema) error {
 		return err
 	}
 	return changed.CheckEngines(columns)
+}
+
+// UnkeptEngines is a warning for settings that name engines which an existing table does not store, or else "".
+func (s Settings) UnkeptEngines(t *Table) string {
+	stored := splitList(t.Properties[KeyFor])
+	unkept := slices.DeleteFunc(splitList(s[KeyFor]), func(name string) bool { return slices.Contains(stored, name) })
+	if len(unkept) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("table %s suits %s as it stands, but only a new table stores --for; to keep it so, run: %s %s",
+		t.Name, strings.Join(unkept, ", "), t.Command("config"), ShellWord(KeyFor+"="+strings.Join(append(stored, unkept...), ",")))
 }
 
 func (n need) metBy(t *Table) bool {
