@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -63,7 +62,10 @@ func (b *batch) commitOrRefuse(ctx context.Context, s span) error {
 					return err
 				}
 			}
-			return refusal(p.origins[row].String(), bad)
+			if bad = refusal(p.origins[row].String(), bad); b.DeadLetter == nil && bad.Column != "" {
+				return wantsDeadLetter(bad)
+			}
+			return bad
 		}
 		p.refused[row], b.marks[at] = refusal("", bad), rows.Mark{Op: message.Skip}
 	}
@@ -173,28 +175,4 @@ func (b *batch) acknowledge(ctx context.Context, moves []move) {
 			b.log.Warn("the commit stands, but the broker was not told of it", "topic", m.topic.name, "error", err)
 		}
 	}
-}
-
-func (b *batch) sendRefused(ctx context.Context, s span) error {
-	var rejected []Rejected
-	for p, rows := range b.each(s) {
-		for _, row := range slices.Sorted(maps.Keys(p.refused)) {
-			if rows.start <= row && row < rows.end {
-				rejected = append(rejected, Rejected{p.records[row], refusal("", p.refused[row])})
-				delete(p.refused, row)
-			}
-		}
-	}
-	if len(rejected) == 0 {
-		return nil
-	}
-	b.calling.Lock()
-	defer b.calling.Unlock()
-	if err := b.DeadLetter(ctx, rejected); err != nil {
-		return fmt.Errorf("the dead letter: %w", err)
-	}
-	b.rejected += int64(len(rejected))
-	first := rejected[0].Record
-	b.log.Warn(fmt.Sprintf("%d to the dead letter, starting with %s: %v", len(rejected), place(first.Topic, first.Partition, first.Position), rejected[0].Reason))
-	return nil
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/parkalake/parka/internal/columns"
-	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/sink/internal/message"
 	"github.com/parkalake/parka/sink/internal/registry"
@@ -114,8 +113,10 @@ func (r *runner) pass(ctx context.Context, j *job, reader *message.Reader, layou
 		case err == nil:
 		case errors.Is(err, registry.ErrUnavailable):
 			j.stop = fmt.Errorf("%s: %w", place(record.Topic, record.Partition, record.Position), err)
-		case r.DeadLetter == nil || errors.Is(err, errTruncated):
+		case errors.Is(err, errTruncated):
 			j.stop = refusal(place(record.Topic, record.Partition, record.Position), err)
+		case r.DeadLetter == nil:
+			j.stop = wantsDeadLetter(refusal(place(record.Topic, record.Partition, record.Position), err))
 		default:
 			j.part.refused[i] = err
 			builder.Skip()
@@ -126,15 +127,6 @@ func (r *runner) pass(ctx context.Context, j *job, reader *message.Reader, layou
 }
 
 var errTruncated = errors.New("the source's table was truncated; say whether to apply or skip that with --on-truncate")
-
-func refusal(place string, reason error) error {
-	if bad, ok := errors.AsType[*errs.InputError](reason); ok {
-		placed := *bad
-		placed.File, placed.Row, placed.Line = place, 0, 0
-		return &placed
-	}
-	return &errs.InputError{File: place, Cause: reason.Error()}
-}
 
 func (r *runner) decodeOne(ctx context.Context, reader *message.Reader, builder *rows.Builder, record *Record) (*rows.Layout, error) {
 	if record.Err != nil {

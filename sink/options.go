@@ -54,7 +54,8 @@ type Options struct {
 	CommitEvery time.Duration
 	// CommitRows, unless 0, commits after so many records.
 	CommitRows int
-	// UntilIdle, unless 0, ends the run once nothing has come for so long.
+	// UntilIdle, unless 0, ends the run once nothing has come for so long. If a
+	// broker then has none of the topics, the error is [table.ErrNotFound].
 	UntilIdle time.Duration
 	// Memory is the bytes to stay under, by committing early. The default is 1 GiB, or
 	// half of a smaller machine. Each table has a share of it, unless Table.Memory is set.
@@ -64,6 +65,8 @@ type Options struct {
 	// stop the sink. It must have stored them when it returns, since their positions
 	// are committed next. After a crash it may be given a record again.
 	DeadLetter func(ctx context.Context, rejected []Rejected) error
+	// DeadLetterName is what warnings call it, such as the name of its file or topic.
+	DeadLetterName string
 	// OnCommit hears of each commit. No two calls of it or of DeadLetter overlap.
 	OnCommit func(Commit)
 }

@@ -5,7 +5,11 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"strings"
 	"time"
+
+	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/sink/internal/group"
 )
 
 // Run applies a source's records to the table at location. With "{topic}" in the location, or
@@ -37,9 +41,32 @@ func Run(ctx context.Context, location string, source Source, options Options) e
 	}()
 	err = r.serve(lasting, feed, read)
 	stopReading()
+	if errors.Is(err, errIdle) {
+		return both(r.flush(lasting), r.checkTopics(<-read))
+	}
 	err = both(err, r.flush(lasting))
 	<-ended
 	return err
+}
+
+var errIdle = errors.New("idle for long enough")
+
+// checkTopics keeps a mistyped topic from passing for one that is read to its end.
+func (r *runner) checkTopics(readErr error) error {
+	stopped, ok := errors.AsType[*group.Stopped](readErr)
+	if !ok {
+		return nil
+	}
+	missing := strings.Join(stopped.Missing, ", ")
+	switch {
+	case stopped.Empty && missing == "":
+		return errs.New(errs.ErrNotFound, "there is nothing to read: no topic matches the pattern; correct it, or leave out --until-idle to wait for one")
+	case stopped.Empty:
+		return errs.New(errs.ErrNotFound, "there is nothing to read: the broker has no topic %s; correct the name, or leave out --until-idle to wait for it", missing)
+	case missing != "":
+		r.log.Warn("the sink ends without reading " + missing + ", since the broker has no such topic; check the name")
+	}
+	return nil
 }
 
 // serve takes requests until there is reason to stop.
@@ -61,7 +88,7 @@ func (r *runner) serve(ctx context.Context, feed *Feed, read <-chan error) error
 			r.committing, r.failed = nil, err
 		case <-idle.C:
 			if feed.isIdle() {
-				return nil
+				return errIdle
 			}
 			idle.Reset(min(r.UntilIdle, 100*time.Millisecond))
 		case <-feed.stopping:

@@ -1,18 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/parkalake/parka/internal/plural"
 	"github.com/parkalake/parka/sink"
-	"github.com/parkalake/parka/table"
 )
 
 type sinkFlags struct {
@@ -110,6 +108,7 @@ func (a *app) sink(ctx context.Context, location string, f *sinkFlags) error {
 	if f.options.DeadLetter, err = f.openDeadLetter(ctx, source); err != nil {
 		return err
 	}
+	f.options.DeadLetterName = cmp.Or(f.deadLetterTopic, f.deadLetter)
 	var total sinkResult
 	f.options.OnCommit = func(c sink.Commit) {
 		total.add(c)
@@ -120,10 +119,7 @@ func (a *app) sink(ctx context.Context, location string, f *sinkFlags) error {
 		}
 	}
 	start := time.Now()
-	err = sink.Run(ctx, location, source, f.options)
-	if errors.Is(err, table.ErrBadInput) && f.options.DeadLetter == nil && strings.HasPrefix(err.Error(), "topic ") {
-		return fmt.Errorf("%w; to set bad records aside and go on, add --dead-letter", err)
-	} else if err != nil {
+	if err := sink.Run(ctx, location, source, f.options); err != nil {
 		return err
 	}
 	a.reportCommit(total, "%s in %s, %d of them rejected (%s)", plural.Of(total.Records, "record"), plural.Of(total.Commits, "commit"), total.Rejected, since(start))

@@ -141,6 +141,21 @@ func TestSinkTakesItsConsumerFromAConnectFile(t *testing.T) {
 	}
 }
 
+func TestAnIdleSinkSaysWhichTopicsItDidNotFind(t *testing.T) {
+	cluster := kfake.MustCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "t"))
+	defer cluster.Close()
+	for from, want := range map[string]string{
+		"/typo":                "there is nothing to read: the broker has no topic typo;",
+		" --topics-regex typo": "there is nothing to read: no topic matches",
+		"/t,typo":              "warning: the sink ends without reading typo, since the broker has no such topic; check the name\n <nil>",
+		"/t":                   "note: reading t\n <nil>",
+	} {
+		if got := sinkOutput(t, "--from kafka://"+cluster.ListenAddrs()[0]+from); !strings.Contains(got, want) {
+			t.Errorf("%s:\n%s", from, got)
+		}
+	}
+}
+
 func TestBrokerURLsTakeADefaultPort(t *testing.T) {
 	brokers, path, err := splitBrokerURL("kafka://a,b:1,[::1]/x,y/", "9")
 	if err != nil || path != "x,y" || !slices.Equal(brokers, []string{"a:9", "b:1", "[::1]:9"}) {

@@ -37,7 +37,7 @@ func (r *reader) list(ctx context.Context) error {
 	if err != nil {
 		return asked("listing the topics", err)
 	}
-	known := map[string]listing{}
+	known, missing := map[string]listing{}, []string{}
 	for _, t := range reply.Topics {
 		name, failure := *cmp.Or(t.Topic, new("")), kerr.ErrorForCode(t.ErrorCode)
 		switch wanted, err := r.wants(name, t.IsInternal); {
@@ -46,6 +46,7 @@ func (r *reader) list(ctx context.Context) error {
 		case !wanted:
 		case errors.Is(failure, kerr.UnknownTopicOrPartition):
 			r.notices.Warn("topic "+name+" does not exist; waiting for it", nil)
+			missing = append(missing, name)
 		case isRefusal(failure):
 			return asked("topic "+name, failure)
 		case failure != nil: // as while it is being made
@@ -59,7 +60,7 @@ func (r *reader) list(ctx context.Context) error {
 	if len(known) == 0 && len(r.options.Topics) == 0 {
 		r.notices.Warn("no topic matches the pattern; waiting for one", nil)
 	}
-	r.known, r.relist = known, group.NextListing(began)
+	r.known, r.missing, r.relist = known, missing, group.NextListing(began)
 	return nil
 }
 
@@ -103,13 +104,13 @@ func (s *Source) snapshot() map[place]partition {
 	return all
 }
 
-// checkEnds makes sure that the brokers hold what each partition reads next.
-func (r *reader) checkEnds(ctx context.Context) (caughtUp bool, err error) {
+// checkEnds makes sure that the brokers hold what each partition reads next, and returns those that have more.
+func (r *reader) checkEnds(ctx context.Context) (short []place, err error) {
 	const earliest, latest = -2, -1
 	before := r.snapshot()
 	ends, unanswered := r.listOffsets(ctx, before, latest)
 	starts, err := r.listOffsets(ctx, before, earliest)
-	unanswered, caughtUp = cmp.Or(unanswered, err), true
+	unanswered = cmp.Or(unanswered, err)
 	for at, p := range before {
 		start, hasStart := starts[at]
 		end, hasEnd := ends[at]
@@ -117,15 +118,17 @@ func (r *reader) checkEnds(ctx context.Context) (caughtUp bool, err error) {
 			continue
 		}
 		if p.last >= 0 && end < p.next {
-			return false, lost(at, p.last, "the partition ends before offset %d, so it has lost records or been made anew", end)
+			return nil, lost(at, p.last, "the partition ends before offset %d, so it has lost records or been made anew", end)
 		}
 		next, err := r.checkStart(ctx, at, start)
 		if err != nil {
-			return false, err
+			return nil, err
 		}
-		caughtUp = caughtUp && next >= end
+		if next < end {
+			short = append(short, at)
+		}
 	}
-	return caughtUp, unanswered
+	return short, unanswered
 }
 
 // checkStart returns the offset that a partition reads next.

@@ -36,9 +36,10 @@ type partition struct {
 type reader struct {
 	*Source
 	feed *sink.Feed
-	// known has the wanted topics that exist, until it is time to relist.
-	known  map[string]listing
-	relist time.Time
+	// known has the wanted topics that exist, and missing the named ones that do not, until it is time to relist.
+	known   map[string]listing
+	missing []string
+	relist  time.Time
 	// assigned has the topics that the group has given this member. Held keeps their names through a rebalance.
 	assigned    map[string][]int32
 	held        []string
@@ -68,7 +69,9 @@ func (s *Source) Read(ctx context.Context, feed *sink.Feed) error {
 		if err == nil {
 			err = r.wait(ctx)
 		}
-		if err != nil {
+		if err != nil && ctx.Err() != nil {
+			return &group.Stopped{Cause: err, Missing: r.missing, Empty: len(r.known) == 0}
+		} else if err != nil {
 			return err
 		}
 	}
@@ -105,7 +108,7 @@ func (r *reader) look(ctx context.Context) error {
 		return err
 	}
 	// The other partitions are read while one has no leader.
-	caughtUp, unanswered := r.checkEnds(ctx)
+	short, unanswered := r.checkEnds(ctx)
 	if _, passing := errors.AsType[outage](unanswered); unanswered != nil && !passing {
 		return unanswered
 	}
@@ -118,20 +121,22 @@ func (r *reader) look(ctx context.Context) error {
 	if err := r.tell(ctx); err != nil && ctx.Err() == nil {
 		r.notices.Warn("the offsets of group "+r.options.Group+" do not show how far the tables have come", err)
 	}
-	r.level.Set(r.hasGivenAll(caughtUp), func() { _ = r.feed.Add(ctx) }) // it fails once the sink stops
+	r.level.Set(r.hasGivenAll(short), func() { _ = r.feed.Add(ctx) }) // it fails once the sink stops
 	return nil
 }
 
-// hasGivenAll reports whether the sink has every record that there is.
-func (r *reader) hasGivenAll(fetchedAll bool) bool {
+// hasGivenAll reports whether the sink has every record that there is, though some partitions may be short of their ends.
+func (r *reader) hasGivenAll(short []place) bool {
 	switch {
 	case r.fetcher == nil: // a member that has no table waits for one
 		return len(r.known) == 0
-	case fetchedAll:
+	case len(short) == 0:
 		r.excused = time.Now()
 		return r.fetcher.wait.Lasted(0)
 	case r.fetcher.wait.Lasted(group.Patience) && time.Since(r.excused) > group.Patience:
-		r.notices.Warn("a partition ends beyond its last record read, but Kafka gives no more; taking that for the end", nil)
+		for _, at := range short {
+			r.notices.Warn(group.Silence("Kafka", at.String()), nil)
+		}
 		return true
 	default:
 		return false

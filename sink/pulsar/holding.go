@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/parkalake/parka/sink"
+	"github.com/parkalake/parka/sink/internal/group"
 )
 
 // holding is one spell of reading a table's topics. Any failure ends it, and the
@@ -129,7 +130,16 @@ func (h *holding) commit(ctx context.Context) error {
 }
 
 func (h *holding) caughtUp() bool {
-	return h.started.Load() && !slices.ContainsFunc(h.partitions, (*partition).behind)
+	if !h.started.Load() || slices.ContainsFunc(h.partitions, (*partition).behind) {
+		return false
+	}
+	for _, p := range h.partitions {
+		if !p.reached.Load() && !p.doubted {
+			p.doubted = true
+			h.options.Logger.Warn(group.Silence("Pulsar", p.name))
+		}
+	}
+	return true
 }
 
 // Acknowledge is for [sink.Run]. It moves the subscription.

@@ -37,6 +37,8 @@ type partition struct {
 	// reached is set once the sink has been given that entry.
 	reached atomic.Bool
 	wait    group.Wait
+	// doubted is set once the reader has warned that the entry does not come.
+	doubted bool
 
 	// state guards whole.
 	state sync.Mutex

@@ -2,6 +2,8 @@ package pulsar
 
 import (
 	"errors"
+	"log/slog"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -39,6 +41,22 @@ func TestAPartitionThatWaitsForTheSinkIsBehind(t *testing.T) {
 		time.Sleep(group.Patience)
 		if !fresh || !committing || p.behind() {
 			t.Error(fresh, committing, p.behind())
+		}
+	})
+}
+
+func TestAPartitionThatGivesNoMoreIsNamedOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log strings.Builder
+		h := &holding{Source: new(Source), partitions: []*partition{{name: "t-partition-1"}}}
+		h.options.Logger = slog.New(slog.NewTextHandler(&log, nil))
+		h.started.Store(true)
+		h.partitions[0].wait.Begin()
+		time.Sleep(group.Patience)
+		for range 2 {
+			if !h.caughtUp() || strings.Count(log.String(), "though t-partition-1 is not read to its end") != 1 {
+				t.Error(log.String())
+			}
 		}
 	})
 }

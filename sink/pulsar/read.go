@@ -19,9 +19,10 @@ type reader struct {
 	*Source
 	feed     *sink.Feed
 	holdings map[string]*holding
-	// tables has the partitions of each, until it is time to relist.
-	tables map[string][]string
-	relist time.Time
+	// tables has the partitions of each, and missing the named topics that do not exist, until it is time to relist.
+	tables  map[string][]string
+	missing []string
+	relist  time.Time
 	// messageBytes is, by topic, what its messages have been seen to take.
 	messageBytes map[string]int64
 }
@@ -40,7 +41,9 @@ func (s *Source) Read(ctx context.Context, feed *sink.Feed) error {
 	for {
 		if err := r.look(ctx); err != nil {
 			s.level.Lose()
-			if ctx.Err() != nil || isFinal(err) {
+			if ctx.Err() != nil {
+				return r.stopped(err)
+			} else if isFinal(err) {
 				return err
 			}
 			s.notices.Warn("Pulsar does not answer; trying again", err)
@@ -48,9 +51,13 @@ func (s *Source) Read(ctx context.Context, feed *sink.Feed) error {
 		select {
 		case <-time.After(400*time.Millisecond + rand.N(400*time.Millisecond)): // rivals should not keep step
 		case <-ctx.Done():
-			return ctx.Err()
+			return r.stopped(ctx.Err())
 		}
 	}
+}
+
+func (r *reader) stopped(cause error) error {
+	return &group.Stopped{Cause: cause, Missing: r.missing, Empty: len(r.tables) == 0}
 }
 
 // isFinal reports whether trying again is no use. The client gives a broker's refusal only as text.
@@ -92,13 +99,14 @@ func (r *reader) look(ctx context.Context) error {
 }
 
 // list fails unless a broker answers.
-func (r *reader) list(ctx context.Context) (err error) {
+func (r *reader) list(ctx context.Context) error {
 	began := time.Now()
 	if began.Before(r.relist) {
 		return r.control.ping(ctx)
 	}
-	if r.tables, err = r.listTables(ctx, r.feed); err == nil {
-		r.relist = group.NextListing(began)
+	tables, missing, err := r.listTables(ctx, r.feed)
+	if err == nil {
+		r.tables, r.missing, r.relist = tables, missing, group.NextListing(began)
 	}
 	return err
 }

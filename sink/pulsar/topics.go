@@ -23,32 +23,33 @@ func splitPartition(name string) (topic string, partition int32, partitioned boo
 }
 
 // listTables returns each table's partitions. They are sorted, so that rivals take them in the same order.
-func (s *Source) listTables(ctx context.Context, feed *sink.Feed) (map[string][]string, error) {
-	list := s.listNamed
+func (s *Source) listTables(ctx context.Context, feed *sink.Feed) (tables map[string][]string, missing []string, err error) {
+	var names []string
 	if len(s.options.Topics) == 0 {
-		list = s.listMatching
+		names, err = s.listMatching(ctx)
+	} else {
+		names, missing, err = s.listNamed(ctx)
 	}
-	names, err := list(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	slices.Sort(names)
-	tables := map[string][]string{}
+	tables = map[string][]string{}
 	for _, name := range slices.Compact(names) {
 		topic, _, _ := splitPartition(name)
 		switch table, err := feed.Table(topic); {
 		case err != nil:
-			return nil, err
+			return nil, nil, err
 		case table != "":
 			tables[table] = append(tables[table], name)
 		case len(s.options.Topics) > 0:
 			s.notices.Warn("topic "+topic+" does not match the pattern, and is not read", nil)
 		}
 	}
-	return tables, nil
+	return tables, missing, nil
 }
 
-func (s *Source) listNamed(ctx context.Context) (names []string, err error) {
+func (s *Source) listNamed(ctx context.Context) (names, missing []string, err error) {
 	const failed, mayCreate = 1, 6
 	for _, topic := range s.options.Topics {
 		reply, err := s.control.ask(ctx, getPartitions, fields{}.text(1, topic).number(2, 0).number(mayCreate, 0), partitions)
@@ -58,8 +59,9 @@ func (s *Source) listNamed(ctx context.Context) (names []string, err error) {
 		switch {
 		case isNotFound(err):
 			s.notices.Warn("topic "+topic+" does not exist; waiting for it", nil)
+			missing = append(missing, topic)
 		case err != nil:
-			return nil, fmt.Errorf("topic %s: %w", topic, err)
+			return nil, nil, fmt.Errorf("topic %s: %w", topic, err)
 		case reply.numberAt(1) == 0:
 			names = append(names, topic)
 		default:
@@ -68,7 +70,7 @@ func (s *Source) listNamed(ctx context.Context) (names []string, err error) {
 			}
 		}
 	}
-	return names, nil
+	return names, missing, nil
 }
 
 func (s *Source) listMatching(ctx context.Context) ([]string, error) {

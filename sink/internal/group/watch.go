@@ -1,6 +1,7 @@
 package group
 
 import (
+	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -36,6 +37,12 @@ func (l *Level) Behind() bool {
 // Patience is how long a source waits for records that a broker's end promises.
 // What lies before the end may be nothing that a consumer is given.
 const Patience = 20 * time.Second
+
+// Silence is the warning for a partition with which Patience has run out.
+func Silence(broker, partition string) string {
+	return fmt.Sprintf("%s has sent nothing for %s, though %s is not read to its end. The table may lack records, "+
+		"and --until-idle takes this for the end; check the broker, since a later run goes on from here", broker, Patience, partition)
+}
 
 // Wait times a consumer's wait for the broker, which leaves out its waits for the sink.
 type Wait struct{ began atomic.Pointer[time.Time] }
