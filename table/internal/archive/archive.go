@@ -7,11 +7,9 @@ package archive
 
 import (
 	"context"
-	"time"
 
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/history"
-	"github.com/parkalake/parka/storage"
 	"github.com/parkalake/parka/table/internal/commit"
 	"github.com/parkalake/parka/table/internal/retention"
 	"github.com/parkalake/parka/table/internal/snapshot"
@@ -37,10 +35,6 @@ type Rules struct {
 	Min, Max int
 	// Before, unless it is empty, keeps the commits that completed then or later.
 	Before string
-	// Now is in the zone of the table's instants.
-	Now time.Time
-	// Confirm fails if the table's lock has been lost.
-	Confirm func(context.Context) error
 }
 
 // Run archives what the table's settings say is due. It takes the lock only if something is.
@@ -70,7 +64,7 @@ func step(ctx context.Context, env *commit.Env, options Options) (moved int, err
 		if len(due) == 0 {
 			return err
 		}
-		if err := move(ctx, hold.Store, hold.Timeline, due, hold.Confirm); err != nil {
+		if err := move(ctx, hold, due); err != nil {
 			return err
 		}
 		moved = len(due)
@@ -100,21 +94,4 @@ func dueIn(ctx context.Context, env *commit.Env, current *snapshot.Snapshot, opt
 		return nil, err
 	}
 	return choose(ctx, table, rules)
-}
-
-// Move archives a table that has no snapshot, such as a metadata table, and returns
-// how many instants it moved. The caller holds the lock.
-func Move(ctx context.Context, store storage.Storage, line *timeline.Timeline, rules Rules) (int, error) {
-	if len(line.Commits()) <= rules.Max {
-		return 0, nil
-	}
-	table, err := retention.Load(ctx, store, line, rules.Now)
-	if err != nil {
-		return 0, err
-	}
-	due, err := choose(ctx, table, rules)
-	if len(due) == 0 {
-		return 0, err
-	}
-	return len(due), move(ctx, store, line, due, rules.Confirm)
 }

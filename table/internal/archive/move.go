@@ -19,8 +19,8 @@ import (
 
 const callsAtOnce = 16
 
-func move(ctx context.Context, store storage.Storage, line *timeline.Timeline, due []timeline.Instant, confirm func(context.Context) error) error {
-	folder := path.Dir(due[0].Path())
+func move(ctx context.Context, hold *commit.Hold, due []timeline.Instant) error {
+	store, line, folder := hold.Store, hold.Timeline, path.Dir(due[0].Path())
 	listing, err := store.List(ctx, folder)
 	if err != nil {
 		return err
@@ -30,11 +30,11 @@ func move(ctx context.Context, store storage.Storage, line *timeline.Timeline, d
 	if err != nil {
 		return err
 	}
-	writer := history.Writer{Store: store, TimelineLayout: line.Layout(), Confirm: confirm}
+	writer := history.Writer{Store: store, TimelineLayout: line.Layout(), Confirm: hold.Confirm}
 	if err := writer.Append(ctx, entries); err != nil {
 		return err
 	}
-	if err := confirm(ctx); err != nil {
+	if err := hold.Confirm(ctx); err != nil {
 		return err
 	}
 	if err := remove(ctx, store, due, states); err != nil {

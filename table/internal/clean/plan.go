@@ -4,33 +4,12 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/timelinewrite"
-	"github.com/parkalake/parka/storage"
 	"github.com/parkalake/parka/table/internal/retention"
 	"github.com/parkalake/parka/timeline"
 )
-
-// Find plans a clean of a table that has no snapshot. Now is in the zone of its
-// instants. The plan has no files if nothing is due.
-func Find(ctx context.Context, store storage.Storage, line *timeline.Timeline, now time.Time, options Options) (*timelinewrite.CleanPlan, error) {
-	table, err := retention.Load(ctx, store, line, now)
-	if err != nil {
-		return nil, err
-	}
-	return newPlan(ctx, table, options)
-}
-
-// Resumed is Find for the plan of a pending clean.
-func Resumed(ctx context.Context, store storage.Storage, line *timeline.Timeline, now time.Time, pending timeline.Instant) (*timelinewrite.CleanPlan, error) {
-	table, err := retention.Load(ctx, store, line, now)
-	if err != nil {
-		return nil, err
-	}
-	return storedPlan(ctx, table, pending)
-}
 
 func newPlan(ctx context.Context, table *retention.Table, options Options) (*timelinewrite.CleanPlan, error) {
 	plan := &timelinewrite.CleanPlan{}

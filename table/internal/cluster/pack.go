@@ -26,13 +26,6 @@ func Size(slice filegroup.Slice) int64 {
 	return size
 }
 
-func totalSize(group []filegroup.Slice) (size int64) {
-	for _, slice := range group {
-		size += Size(slice)
-	}
-	return size
-}
-
 func smallestFirst(group []filegroup.Slice) []filegroup.Slice {
 	return slices.SortedStableFunc(slices.Values(group), func(a, b filegroup.Slice) int { return cmp.Compare(Size(a), Size(b)) })
 }

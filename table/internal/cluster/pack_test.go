@@ -43,3 +43,10 @@ func TestTiersRewriteEachByteAFewTimes(t *testing.T) {
 		t.Errorf("a byte is rewritten %d times, with up to %d groups", times, most)
 	}
 }
+
+func totalSize(group []filegroup.Slice) (size int64) {
+	for _, slice := range group {
+		size += Size(slice)
+	}
+	return size
+}

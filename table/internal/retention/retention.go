@@ -41,23 +41,7 @@ func Of(ctx context.Context, table *snapshot.Snapshot, now time.Time) (*Table, e
 	if err != nil {
 		return nil, err
 	}
-	return newTable(ctx, &Table{Store: table.Store, Timeline: table.Timeline, Now: now.In(table.Config.Zone)}, files, current)
-}
-
-// Load looks at a table that has no snapshot, such as a metadata table.
-func Load(ctx context.Context, store storage.Storage, line *timeline.Timeline, now time.Time) (*Table, error) {
-	files, err := filegroup.List(ctx, store)
-	if err != nil {
-		return nil, err
-	}
-	current, err := filegroup.Among(ctx, store, line, files)
-	if err != nil {
-		return nil, err
-	}
-	return newTable(ctx, &Table{Store: store, Timeline: line, Now: now}, files, current)
-}
-
-func newTable(ctx context.Context, t *Table, files []filegroup.File, current []filegroup.Slice) (*Table, error) {
+	t := &Table{Store: table.Store, Timeline: table.Timeline, Now: now.In(table.Config.Zone)}
 	t.Current, t.written = make(map[filegroup.ID]filegroup.Slice, len(current)), map[string]time.Time{}
 	used := map[string]bool{}
 	for _, slice := range current {

@@ -94,9 +94,6 @@ func PartitionPath(name string) string {
 	return name
 }
 
-// ColumnPrefix begins the keys of all statistics of a column.
-func ColumnPrefix(column string) string { return hash(column) }
-
 // PartitionStatsKey is also the prefix of the keys of that column in the partition's files.
 func PartitionStatsKey(column, partition string) string {
 	return hash(column) + hash(PartitionName(partition))
