@@ -24,7 +24,7 @@ func (r *runner) loadTable(ctx context.Context, t *target) (err error) {
 		Given: definition.Schema != nil, Fixed: definition.Schema != nil && r.Table.NoEvolve,
 	}
 	if definition.Schema != nil {
-		given, err := r.declared(definition.Schema.WithoutMeta())
+		given, err := r.settings.DeclareAmong(definition.Schema.WithoutMeta())
 		if err != nil {
 			return err
 		}
@@ -84,7 +84,7 @@ func (r *runner) lookAgain(ctx context.Context, t *target) error {
 }
 
 func (r *runner) takeColumns(t *target, stored table.Description) error {
-	wanted, err := r.declared(stored.Schema)
+	wanted, err := r.settings.DeclareAmong(stored.Schema)
 	if err != nil {
 		return err
 	}
@@ -101,21 +101,6 @@ func (r *runner) takeColumns(t *target, stored table.Description) error {
 	t.layout.Fields, t.layout.Key, t.layout.Ordering = fields, stored.Key, stored.Ordering
 	t.layout.Fixed = r.Table.NoEvolve && len(fields) > 0
 	return nil
-}
-
-// declared gives those of the columns that the settings make VECTOR or VARIANT their types.
-func (r *runner) declared(columns *schema.Schema) (*schema.Schema, error) {
-	all := &schema.Schema{Name: columns.Name, Fields: slices.Clone(columns.Fields)}
-	for _, f := range r.rules.Declared {
-		if all.Index(f.Name) < 0 {
-			all.Fields = append(all.Fields, f)
-		}
-	}
-	all, err := r.settings.Declare(all)
-	if err != nil {
-		return nil, err
-	}
-	return all.Select(columns.Names()...), nil
 }
 
 func (r *runner) names(given []string, setting string) []string {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/parkalake/parka/internal/config"
+	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/table"
 )
@@ -84,7 +85,7 @@ func (a *app) deleteKeys(ctx context.Context, t *table.Table, paths []string, fi
 		return table.Commit{}, err
 	}
 	defer source.Close()
-	return bad.feed(ctx, source, allNullable(d.Schema), func(keys table.Batches) (table.Commit, error) { return deleteRows(ctx, t, keys, dryRun) })
+	return bad.feed(ctx, source, conform.Nullable(d.Schema), func(keys table.Batches) (table.Commit, error) { return deleteRows(ctx, t, keys, dryRun) })
 }
 
 func deleteRows(ctx context.Context, t *table.Table, keys table.Batches, dryRun bool) (table.Commit, error) {
@@ -114,13 +115,4 @@ func countDeletes(ctx context.Context, t *table.Table, where string) (counted ta
 		counted.Deleted += batch.NumRows()
 	}
 	return counted, nil
-}
-
-// allNullable returns a schema in which to read rows that need not have every column.
-func allNullable(columns *schema.Schema) *schema.Schema {
-	wanted := columns.WithoutMeta() // a copy
-	for i := range wanted.Fields {
-		wanted.Fields[i].Nullable = true
-	}
-	return wanted
 }

@@ -82,7 +82,7 @@ func (a *app) load(ctx context.Context, verb writeVerb, location string, paths [
 		return err
 	}
 	if flags.input.NoteAbsent {
-		columns = allNullable(columns)
+		columns = conform.Nullable(columns.WithoutMeta())
 	}
 	t, err := table.Open(ctx, location, options)
 	if err != nil {

@@ -76,7 +76,7 @@ func CatalogName(name string) (string, error) {
 
 // NameInCatalog returns the name under which the table is registered.
 func (t *Table) NameInCatalog() string {
-	return strings.ToLower(avroName(cmp.Or(t.Properties[KeyCatalogName], t.Name)))
+	return strings.ToLower(AvroName(cmp.Or(t.Properties[KeyCatalogName], t.Name)))
 }
 
 // TimestampsInCatalog reports whether the catalog is to call a timestamp one, and not a bigint.

@@ -28,7 +28,7 @@ func New(folder string, settings Settings, columns *schema.Schema) (*Table, *sch
 	}
 	p := newProperties(folder, settings, columns)
 	if columns.Name == "" {
-		name := avroName(p[KeyName])
+		name := AvroName(p[KeyName])
 		columns.Name = "hoodie." + name + "." + name + "_record"
 	}
 	p[keyCreateSchema] = columns.Avro()
@@ -54,7 +54,7 @@ func asSpelledIn(columns *schema.Schema, list string) string {
 
 func newProperties(folder string, settings Settings, columns *schema.Schema) map[string]string {
 	p := map[string]string{
-		KeyName:       avroName(folder),
+		KeyName:       AvroName(folder),
 		KeyType:       MergeOnRead,
 		KeyVersion:    tableVersion,
 		KeyBaseFormat: "PARQUET",
@@ -102,7 +102,11 @@ func completeVersion(p map[string]string) {
 	})
 }
 
-func avroName(text string) string {
+// AvroName puts _ for each character that Avro forbids in a name, and before a leading digit.
+func AvroName(text string) string {
+	if schema.ValidName(text) {
+		return text
+	}
 	name := strings.Map(func(r rune) rune {
 		if isNameRune(r) {
 			return r

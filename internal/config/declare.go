@@ -69,3 +69,21 @@ func (s Settings) Declare(columns *schema.Schema) (*schema.Schema, error) {
 	}
 	return declared, nil
 }
+
+// DeclareAmong is Declare for columns that need not include all that the settings name.
+func (s Settings) DeclareAmong(columns *schema.Schema) (*schema.Schema, error) {
+	declarations, err := s.Declarations()
+	if err != nil {
+		return nil, err
+	}
+	all := &schema.Schema{Name: columns.Name, Fields: slices.Clone(columns.Fields)}
+	for _, d := range declarations {
+		if all.Index(d.Name) < 0 {
+			all.Fields = append(all.Fields, d.Field)
+		}
+	}
+	if all, err = s.Declare(all); err != nil {
+		return nil, err
+	}
+	return all.Select(columns.Names()...), nil
+}

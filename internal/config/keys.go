@@ -171,7 +171,7 @@ func (t *Table) LogOrdering() string {
 
 // RecordName returns the name that Spark gives the table's Avro schema.
 func (t *Table) RecordName() string {
-	name := avroName(t.Name)
+	name := AvroName(t.Name)
 	return "hoodie." + name + "." + name + "_record"
 }
 

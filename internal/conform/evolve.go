@@ -40,6 +40,15 @@ func Added(f schema.Field) schema.Field {
 	return f
 }
 
+// Nullable returns the same columns for rows that need not have every one.
+func Nullable(columns *schema.Schema) *schema.Schema {
+	optional := &schema.Schema{Name: columns.Name, Fields: slices.Clone(columns.Fields)}
+	for i := range optional.Fields {
+		optional.Fields[i].Nullable = true
+	}
+	return optional
+}
+
 // Promoted returns the narrowest of Hudi's promotions of have that holds numbers
 // of the given type, or else have. It never leads to a float, which holds few integers.
 func Promoted(have, given schema.Type) schema.Type {

@@ -84,7 +84,7 @@ func variantAt(values arrow.Array, row int) variant.Value {
 // encodeVariants makes variants of typed values.
 func (c column) encodeVariants(values arrow.Array) (arrow.Array, *errs.InputError) {
 	own, cause := typeOf(values.DataType())
-	if unknown := new(errs.InputError); errors.As(cause, &unknown) {
+	if unknown, ok := errors.AsType[*errs.InputError](cause); ok {
 		unknown.Column = c.path
 		return nil, unknown
 	}

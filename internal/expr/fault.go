@@ -24,8 +24,8 @@ func faultAt(at int, format string, args ...any) error {
 
 // explain makes an ErrInvalid that names the character at fault, counting from 1.
 func explain(what, source string, err error) error {
-	var f *fault
-	if !errors.As(err, &f) {
+	f, placed := errors.AsType[*fault](err)
+	if !placed {
 		return errs.New(errs.ErrInvalid, "%s: %w", what, err)
 	}
 	return errs.New(errs.ErrInvalid, "%s, position %d: %w", what, utf8.RuneCountInString(source[:f.at])+1, err)

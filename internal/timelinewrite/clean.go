@@ -182,6 +182,14 @@ func EarliestRetained(ctx context.Context, store storage.Storage, clean timeline
 	return stored.Earliest, err
 }
 
+// CheckRecord decodes the file of a clean, rollback or the like, unless it has just been archived.
+func CheckRecord(ctx context.Context, store storage.Storage, instant timeline.Instant) error {
+	if err := readAvro(ctx, store, instant, new(struct{})); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
 // readAvro takes an empty file, which a crash of Hudi can leave, for an empty record.
 func readAvro(ctx context.Context, store storage.Storage, instant timeline.Instant, into any) error {
 	content, err := storage.ReadFile(ctx, store, instant.Path())

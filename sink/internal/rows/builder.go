@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/text"
 	"github.com/parkalake/parka/schema"
@@ -195,7 +196,7 @@ func (b *Builder) addMember(mark *Mark, name string, value wire.Tree, next *int)
 		}
 		return nil
 	case at < 0:
-		return b.homeless(columnName(name), value)
+		return b.homeless(config.AvroName(name), value)
 	default:
 		return b.add(b.columns[at], value)
 	}

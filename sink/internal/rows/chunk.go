@@ -1,8 +1,6 @@
 package rows
 
 import (
-	"slices"
-
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -66,13 +64,7 @@ func (b *Builder) Chunk() *Chunk {
 }
 
 // Nullable returns the columns as a chunk has them, where any may be null.
-func (l *Layout) Nullable() *schema.Schema {
-	s := &schema.Schema{Fields: slices.Clone(l.Fields)}
-	for i := range s.Fields {
-		s.Fields[i].Nullable = true
-	}
-	return s
-}
+func (l *Layout) Nullable() *schema.Schema { return conform.Nullable(&schema.Schema{Fields: l.Fields}) }
 
 // Widen gives a chunk the columns of a layout that has grown from its own.
 func (c *Chunk) Widen(l *Layout) (err error) {

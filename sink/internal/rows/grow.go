@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/internal/text"
 	"github.com/parkalake/parka/schema"
@@ -49,7 +50,7 @@ func (g *grower) member(fields []schema.Field, parent, name string, t *wire.Type
 		}
 		return fields
 	}
-	added := schema.Field{Name: strings.Clone(columnName(name)), Nullable: true}
+	added := schema.Field{Name: strings.Clone(config.AvroName(name)), Nullable: true}
 	switch declared := find(g.Declared, name); {
 	case depth == 0 && declared >= 0:
 		added.Type = g.Declared[declared].Type

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strings"
 
+	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/sink/internal/message"
@@ -13,7 +14,7 @@ import (
 // memberFor returns the member of an object that goes in the named column, or nil.
 func memberFor(object wire.Tree, column string) wire.Tree {
 	for member := range object.Children() {
-		if strings.EqualFold(columnName(member[0].Name), column) {
+		if strings.EqualFold(config.AvroName(member[0].Name), column) {
 			return member
 		}
 	}
@@ -31,7 +32,7 @@ func (b *Builder) addKeyParts(key wire.Tree, ofTableKey bool) error {
 		var err error
 		switch at := b.keyNames.find(member[0].Name, &next, b.resolve); {
 		case at == -1 && !ofTableKey:
-			err = b.homeless(columnName(member[0].Name), member)
+			err = b.homeless(config.AvroName(member[0].Name), member)
 		case at >= 0 && b.roles[at].key == ofTableKey && !b.filled(at):
 			err = b.add(b.columns[at], member)
 		}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/sink/internal/message"
@@ -53,31 +54,14 @@ func (l *Layout) Empty() bool { return len(l.Fields) == 0 || len(l.Key) == 0 }
 // Schema returns the columns.
 func (l *Layout) Schema() *schema.Schema { return &schema.Schema{Fields: l.Fields} }
 
-// columnName makes a name that Avro allows.
-func columnName(name string) string {
-	if schema.ValidName(name) {
-		return name
-	}
-	name = strings.Map(func(r rune) rune {
-		if r < 128 && schema.ValidName("_"+string(r)) {
-			return r
-		}
-		return '_'
-	}, name)
-	if !schema.ValidName(name) {
-		name = "_" + name
-	}
-	return name
-}
-
 // find goes by the column's name in any case, as Spark does.
 func find(fields []schema.Field, name string) int {
-	name = columnName(name)
+	name = config.AvroName(name)
 	return slices.IndexFunc(fields, func(f schema.Field) bool { return strings.EqualFold(f.Name, name) })
 }
 
 func listed(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(columnName(n), name) })
+	return slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(config.AvroName(n), name) })
 }
 
 // ignores reports whether a member of a row is no column.
@@ -111,7 +95,7 @@ func keyOf(key wire.Tree) (names []string) {
 		return []string{keyColumn}
 	}
 	for member := range key.Children() {
-		names = append(names, strings.Clone(columnName(member[0].Name)))
+		names = append(names, strings.Clone(config.AvroName(member[0].Name)))
 	}
 	return names
 }

@@ -2,14 +2,11 @@ package verify
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"maps"
 	"path"
 
 	"github.com/parkalake/parka/filegroup"
-	"github.com/parkalake/parka/internal/avrofile"
-	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/timelinewrite"
 	"github.com/parkalake/parka/storage"
 	"github.com/parkalake/parka/timeline"
 )
@@ -65,7 +62,7 @@ func (r *Report) checkTimeline(ctx context.Context, store storage.Storage, line 
 		case archived:
 			continue
 		default:
-			err = checkRecord(ctx, store, instant)
+			err = timelinewrite.CheckRecord(ctx, store, instant)
 		}
 		if err == nil || err.Error() == last { // a history file fails alike for each of its instants
 			continue
@@ -78,19 +75,4 @@ func (r *Report) checkTimeline(ctx context.Context, store storage.Storage, line 
 		return replaced[filegroup.ID{Partition: e.Partition, FileID: e.FileID}]
 	})
 	return committed, nil
-}
-
-// checkRecord decodes the file of a clean, rollback or the like.
-func checkRecord(ctx context.Context, store storage.Storage, instant timeline.Instant) error {
-	content, err := storage.ReadFile(ctx, store, instant.Path())
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil // it has just been archived
-	}
-	if err != nil || len(content) == 0 {
-		return err
-	}
-	if err := avrofile.Decode(content, new(struct{})); err != nil {
-		return errs.New(errs.ErrCorrupt, "timeline file %s: %w", store.Location(instant.Path()), err)
-	}
-	return nil
 }
