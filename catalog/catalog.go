@@ -28,6 +28,7 @@ type Catalog interface {
 	// DropPartitions passes over those that are gone, and deletes no files.
 	DropPartitions(ctx context.Context, entry Entry, partitions []Partition) error
 
+	// Close ends the connection. Whoever opened the catalog calls it.
 	Close() error
 }
 
@@ -61,7 +62,7 @@ type Storage struct {
 	SerdeParameters                  map[string]string
 }
 
-// Column has a type in Hive's spelling, such as array<bigint>.
+// Column is a column of an [Entry]. Its Type is in Hive's spelling, such as array<bigint>.
 type Column struct {
 	Name, Type string
 }

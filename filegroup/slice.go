@@ -4,6 +4,8 @@
 // lives in one group. A group's current slice is its newest committed base file
 // with the logs of the writes that completed after that file's instant began. In
 // table version 6 a log names its slice.
+//
+// [Current] gives each group's [Slice], and [List] every data file, whether or not it counts.
 package filegroup
 
 import (

@@ -92,7 +92,7 @@ type Rejected struct {
 // Commit is what one commit to one table did.
 type Commit struct {
 	table.Commit
-	// Location is the table's.
+	// Location names the table.
 	Location string
 	// Records counts those that the commit moved past, and Rejected those of them
 	// that went to the dead letter.

@@ -16,7 +16,7 @@ import (
 // a group of [Options].Topics such as "{1}", each topic has a table of its own.
 //
 // It returns nil when the source ends, when it has been idle long enough, or when ctx ends,
-// each time after a last commit. A record that cannot be applied is [table.ErrBadInput],
+// each time after a last commit; but see [Options].UntilIdle. A record that cannot be applied is [table.ErrBadInput],
 // and those before it are committed. If another sink commits the same topic to the same
 // table first, the error is [table.ErrConflict] and no record is applied twice.
 func Run(ctx context.Context, location string, source Source, options Options) error {

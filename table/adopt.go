@@ -25,8 +25,8 @@ const (
 // AdoptOptions say what a table does not record of its other writers. Only Sharing must be set.
 type AdoptOptions struct {
 	Sharing Sharing
-	// Index is theirs. A bucket index must be given. Without any, a write is
-	// refused only where GlobalIndex and PartitionIndex would differ.
+	// Index is the one that the other writers use. It must be given if it is a bucket index.
+	// Without any, a write is refused only where GlobalIndex and PartitionIndex would differ.
 	Index Index
 	// TimelineZone is their time zone, such as "Europe/Oslo". It is needed unless
 	// the table or its files show UTC.

@@ -1,9 +1,19 @@
 // Package table reads and writes Apache Hudi tables.
 //
-// [Table] takes and gives Arrow record batches, and [Typed] does the same with
-// Go structs. Every write is one atomic commit; [Table.Begin] groups several
-// kinds of change into one. Other processes, and Spark, may write to the same
-// table: a write that loses a conflict is made again by itself.
+// [OpenTyped] gives a [Typed], whose rows are Go structs, and [Open] or [Create] a
+// [Table], whose rows are Arrow record batches. Either is closed after use.
+//
+//   - To write: [Table.Upsert], [Table.Insert], [Table.Overwrite], [Table.DeleteKeys] and [Table.DeleteWhere].
+//   - To read: [Table.Scan], [Table.Get], [Table.Changes] and [Table.Search].
+//   - To look at the table: [Table.Describe], [Table.Health] and [Table.Verify].
+//   - To keep it quick: [Table.Maintain], which by default follows writes in the background.
+//
+// Any table can be read, but one that another engine made takes writes only after
+// [Table.Adopt].
+//
+// Every write is one atomic commit; [Table.Begin] groups several kinds of change
+// into one. Other processes, and Spark, may write to the same table: a write that
+// loses a conflict is made again by itself.
 //
 // Errors come in a few kinds, which [errors.Is] tells apart by remedy. With any
 // kind but [ErrOutcomeUnknown], a write that failed has committed nothing.

@@ -55,7 +55,7 @@ type Options struct {
 	CacheDir string
 	// LockTimeout is how long a write waits for the table's lock. The default is five minutes.
 	LockTimeout time.Duration
-	// Logger hears of recoveries and retries. The default discards them.
+	// Logger hears of recoveries, retries and failures in the background. The default discards them.
 	Logger *slog.Logger
 	// Progress, if set, hears how far long work has come, background upkeep included.
 	// It must return quickly, and be safe for concurrent use.
@@ -72,6 +72,8 @@ type Options struct {
 // Definition is what is settled when a table is made. Only Key, and Schema
 // where there are no rows or struct to take it from, must be set.
 type Definition struct {
+	// Schema has the columns. An existing table gains at its next write those that it
+	// lacks, and the wider types, unless [Options].NoEvolve is set.
 	Schema *schema.Schema
 	// Key names the columns that identify a row.
 	Key []string

@@ -45,10 +45,11 @@ type Query struct {
 	Reuse bool
 }
 
-// Earliest is the [Query].Since that takes in a table's first commit.
+// Earliest, "earliest", is the [Query].Since that takes in a table's first commit.
 const Earliest = scan.Earliest
 
-// ChangeColumn is the column that Changes adds. It holds ChangeUpsert or ChangeDelete.
+// ChangeColumn, "_change", is the column that [Table.Changes] adds. It holds
+// ChangeUpsert or ChangeDelete, which are "upsert" and "delete".
 const (
 	ChangeColumn = scan.ChangeColumn
 	ChangeUpsert = scan.Upserted

@@ -9,10 +9,10 @@ import (
 	"github.com/parkalake/parka/vector"
 )
 
-// DistanceColumn is the column that Search adds after the others.
+// DistanceColumn, "_distance", is the column that [Table.Search] adds after the others.
 const DistanceColumn = scan.DistanceColumn
 
-// Search says which rows are nearest.
+// Search asks [Table.Search] for the rows that are nearest to a vector.
 type Search struct {
 	// Column is a VECTOR column.
 	Column string
@@ -46,7 +46,8 @@ func (t *Table) Search(ctx context.Context, search Search) Batches {
 
 // Hit is a row that a search found.
 type Hit[T any] struct {
-	Row      T
+	Row T
+	// Distance is by the search's Metric. Smaller is nearer.
 	Distance float64
 }
 

@@ -34,6 +34,7 @@ type Table struct {
 }
 
 // Open opens the table at location, which is a folder, or a file://, s3:// or s3a:// URL.
+// If there is none it fails with [ErrNotFound], unless the options say to create it.
 func Open(ctx context.Context, location string, options Options) (*Table, error) {
 	return open(ctx, location, options, nil)
 }
@@ -116,7 +117,8 @@ func (t *Table) create(ctx context.Context) error {
 	return nil
 }
 
-// Close waits for the writes and compactions that are running. Later calls fail.
+// Close waits for the writes and upkeep that are running, and for
+// [Options].AfterCommit. Later calls of the other methods fail.
 func (t *Table) Close() error {
 	t.mu.Lock()
 	t.closed = true

@@ -2,6 +2,9 @@
 //
 // An instant goes from requested to inflight to completed. Creating the
 // completed file is the commit point; until then readers ignore its data.
+//
+// [Load] gives the active instants, and [Timeline.History] the archived ones. A time,
+// here, is text that names an instant, such as "20260131093000123"; see [ParseTime].
 // A Timeline is immutable and safe for concurrent use.
 package timeline
 

@@ -74,7 +74,7 @@ func configure(o *glue.Options) {
 
 func pause(attempt int) time.Duration { return rand.N(100 * time.Millisecond << min(attempt, 6)) }
 
-// New returns a database by way of the caller's own client.
+// New is [Open] for the database of that name, by way of the caller's own client.
 func New(client *glue.Client, name string) catalog.Catalog {
 	return &database{client: client, name: &name}
 }

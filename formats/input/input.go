@@ -2,7 +2,8 @@
 //
 // It takes JSON Lines, JSON arrays, CSV, TSV, Parquet, Arrow IPC and Avro, plain
 // or compressed. [Source.Infer] finds a schema that holds every row, and
-// [Source.Read] gives the rows in that or any other schema. Text is read twice,
+// [Source.Read] gives the rows in that or any other schema. [Source.Widen] finds
+// the one for writing them to a table that exists. Text is read twice,
 // because its columns and its spelling of null are only known at its end; both
 // passes run on all cores in bounded memory.
 //
@@ -29,7 +30,7 @@ import (
 type Options struct {
 	// Format is csv, tsv, json, jsonl, parquet, arrow or avro.
 	Format string
-	// Encoding names that of text without a byte-order mark, such as
+	// Encoding is the character set of text that has no byte-order mark, such as
 	// "windows-1252". The default is UTF-8, or with a warning Windows-1252
 	// for a file that is not UTF-8 and reads well as that.
 	Encoding string
@@ -102,8 +103,8 @@ func (o *Options) check() error {
 	return nil
 }
 
-// Source is a list of files to be read as one. Infer and Read may be called any
-// number of times, but not concurrently.
+// Source is a list of files to be read as one. Infer, Widen and Read may be called
+// any number of times, but not concurrently.
 type Source struct {
 	options Options
 	files   []*file

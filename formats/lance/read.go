@@ -12,8 +12,8 @@ import (
 	"github.com/parkalake/parka/formats/lance/internal/budget"
 	"github.com/parkalake/parka/formats/lance/internal/container"
 	"github.com/parkalake/parka/formats/lance/internal/fields"
-	"github.com/parkalake/parka/formats/lance/internal/v20"
-	"github.com/parkalake/parka/formats/lance/internal/v21"
+	v20 "github.com/parkalake/parka/formats/lance/internal/v20"
+	v21 "github.com/parkalake/parka/formats/lance/internal/v21"
 	"github.com/parkalake/parka/internal/errs"
 )
 
@@ -35,8 +35,8 @@ func (f *File) Read(ctx context.Context, start, count int64, columns []string) i
 }
 
 // ReadInto is Read with smaller batches, whose values of fixed size are in memory from allocate,
-// unless that is nil. It need not clear the memory. What it gave up to a batch may be
-// reused once the caller has done with that batch.
+// unless that is nil. It need not clear the memory. Once the caller has done with a
+// batch, all that allocate gave before that batch was yielded may be reused.
 func (f *File) ReadInto(ctx context.Context, start, count int64, columns []string, allocate func(size int) []byte) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
 		if start < 0 || count < 0 {

@@ -25,7 +25,7 @@ func (p *partition) mark() mark {
 	return mark{p.committed + 1, p.committed}
 }
 
-// Acknowledge is for [sink.Run]. It commits the group's offsets.
+// Acknowledge implements [sink.Source]. It commits the group's offsets.
 func (s *Source) Acknowledge(ctx context.Context, topic string, positions sink.Positions) error {
 	s.mu.Lock()
 	if t := s.topics[topic]; t != nil {

@@ -49,7 +49,7 @@ type reader struct {
 	excused time.Time
 }
 
-// Read is for [sink.Run].
+// Read implements [sink.Source]. It feeds the sink until ctx ends.
 func (s *Source) Read(ctx context.Context, feed *sink.Feed) error {
 	r := &reader{Source: s, feed: feed, assignments: make(chan assignment)}
 	feed.WaitWhile(s.level.Behind)

@@ -142,7 +142,7 @@ func (h *holding) caughtUp() bool {
 	return true
 }
 
-// Acknowledge is for [sink.Run]. It moves the subscription.
+// Acknowledge implements [sink.Source]. It moves the subscription.
 func (s *Source) Acknowledge(ctx context.Context, topic string, positions sink.Positions) (err error) {
 	s.mu.Lock()
 	reading := s.reading[topic]

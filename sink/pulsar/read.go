@@ -27,7 +27,7 @@ type reader struct {
 	messageBytes map[string]int64
 }
 
-// Read is for [sink.Run].
+// Read implements [sink.Source]. It feeds the sink until ctx ends.
 func (s *Source) Read(ctx context.Context, feed *sink.Feed) error {
 	r := &reader{Source: s, feed: feed, holdings: map[string]*holding{}, messageBytes: map[string]int64{}}
 	feed.WaitWhile(s.level.Behind)
