@@ -8,7 +8,7 @@
 //   - To look at the table: [Table.Describe], [Table.Health] and [Table.Verify].
 //   - To keep it quick: [Table.Maintain], which by default follows writes in the background.
 //
-// Any table can be read, but one that another engine made takes writes only after
+// A table that another engine made can be read as it is, but takes writes only after
 // [Table.Adopt].
 //
 // Every write is one atomic commit; [Table.Begin] groups several kinds of change
