@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -8,38 +9,46 @@ import (
 	"github.com/parkalake/parka/schema"
 )
 
-// noteMistyped warns of a new column whose name is near that of a table's column which its file lacks.
+// noteMistyped warns of a new column or struct member whose name is near that of a table's which its file lacks.
 func (s *Source) noteMistyped(table *schema.Schema, known matcher) {
-	// So many new columns are no slips, and comparing each with each would take long.
-	const mostNew = 32
 	for _, f := range s.files {
-		var fresh []string
-		lacked := table.Names()
-		for _, header := range f.columns.names {
-			if at := known.find(header); at >= 0 {
-				lacked[at] = ""
-			} else if !schema.IsMeta(header) && !s.dropped[fold(header)] {
-				fresh = append(fresh, header)
-			}
-		}
-		if f.empty || len(fresh) > mostNew {
-			continue
-		}
-		for _, header := range fresh {
-			if meant := suggest.Nearest(avroName(header), lacked); meant != "" {
-				s.warnMistyped(header, meant)
-			}
+		if !f.empty {
+			s.compareNames("", &f.columns, table, known.find)
 		}
 	}
 }
 
-func (s *Source) warnMistyped(header, meant string) {
+// compareNames looks at one level, below the path that prefix spells.
+func (s *Source) compareNames(prefix string, given *members, stored *schema.Schema, find func(name string) int) {
+	var fresh []string
+	lacked := stored.Names()
+	for i, name := range given.names {
+		switch at := find(name); {
+		case prefix == "" && (schema.IsMeta(name) || s.dropped[fold(name)]):
+		case at < 0:
+			fresh = append(fresh, name)
+		default:
+			lacked[at] = ""
+			if f := stored.Fields[at]; f.Type.Kind == schema.Struct {
+				parts := &schema.Schema{Fields: f.Type.Fields}
+				s.compareNames(prefix+f.Name+".", &cmp.Or(given.shapes[i].inside, given.shapes[i]).members, parts, parts.Index)
+			}
+		}
+	}
+	// More new names than this are no slips, and comparing each with each would take long.
+	if len(fresh) > 32 {
+		return
+	}
 	outcome := "which becomes null in these rows"
-	if s.options.NoteAbsent {
+	if s.options.NoteAbsent && prefix == "" {
 		outcome = "which keeps its stored values"
 	}
-	s.warn(fmt.Sprintf("column %q is new to the table, and the input lacks %q, %s; if the name is mistyped, "+
-		"correct it and write the rows again. --no-evolve refuses new columns", header, meant, outcome))
+	for _, name := range fresh {
+		if meant := suggest.Nearest(avroName(name), lacked); meant != "" {
+			s.warn(fmt.Sprintf("column %q is new to the table, and the input lacks %q, %s; if the name is mistyped, "+
+				"correct it and write the rows again. --no-evolve refuses new columns", prefix+name, prefix+meant, outcome))
+		}
+	}
 }
 
 // noteStaysText warns that the option which would have settled a new column comes too late for a stored one.
