@@ -177,9 +177,6 @@ func (t *Table) draftFor(ctx context.Context, input *write.Input) (*sliceio.Tabl
 	}
 	draft.Memory, input.Evolution = t.env.Memory, write.Evolution{Refuse: t.noEvolve || t.wanted.Schema != nil || t.wanted.Default != nil}
 	prepared, err := input.Prepare(ctx, draft, t.env.Threads)
-	if err == nil {
-		err = prepared.CheckAlone(ctx, t.env.Threads)
-	}
 	return draft, prepared, err
 }
 
@@ -187,6 +184,9 @@ func (t *Table) draftFor(ctx context.Context, input *write.Input) (*sliceio.Tabl
 // process was quicker it returns no changes, since that table may differ.
 func (t *Table) createFor(ctx context.Context, input *write.Input) (*write.Prepared, error) {
 	draft, prepared, err := t.draftFor(ctx, input)
+	if err == nil {
+		err = prepared.CheckAlone(ctx, t.env.Threads)
+	}
 	if err != nil {
 		return nil, err
 	}

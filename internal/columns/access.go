@@ -91,6 +91,9 @@ func valueBytes(data arrow.ArrayData, start, count int) int64 {
 	start += data.Offset()
 	var size int64
 	switch t := data.DataType().(type) {
+	case *arrow.DictionaryType: // as the rows will be once they are looked up
+		values := data.Dictionary()
+		return int64(count) * max(int64(t.BitWidth())/8, valueBytes(values, 0, values.Len())/int64(max(1, values.Len())))
 	case arrow.FixedWidthDataType:
 		return int64(count) * int64(t.BitWidth()) / 8
 	case *arrow.FixedSizeListType:
@@ -107,6 +110,24 @@ func valueBytes(data arrow.ArrayData, start, count int) int64 {
 	}
 	for _, child := range data.Children() {
 		size += valueBytes(child, start, count)
+	}
+	return size
+}
+
+// UsualBytes guesses at the size of a row from its types alone.
+func UsualBytes(fields ...arrow.Field) (size int64) {
+	const unknown = 32
+	for _, f := range fields {
+		switch t := f.Type.(type) {
+		case arrow.FixedWidthDataType:
+			size += int64(t.BitWidth()+7) / 8
+		case *arrow.FixedSizeListType:
+			size += int64(t.Len()) * UsualBytes(t.ElemField())
+		case *arrow.StructType:
+			size += UsualBytes(t.Fields()...)
+		default:
+			size += unknown
+		}
 	}
 	return size
 }

@@ -38,9 +38,9 @@ func Locate(ctx context.Context, t *sliceio.Table, in []filegroup.Slice, keys *k
 	return s.holdings(ctx, keys.Len(), s.hits, threads)
 }
 
-// Peek is Locate for a caller that others wait on. It spends no time on adding to the cache.
-func Peek(ctx context.Context, t *sliceio.Table, in []filegroup.Slice, keys *keyset.Set, threads int) (keyset.Groups[Holding], error) {
+// Peeking returns the table for a search that others wait on. It spends no time on adding to the cache.
+func Peeking(t *sliceio.Table) *sliceio.Table {
 	readOnly := *t
 	readOnly.Current = nil
-	return Locate(ctx, &readOnly, in, keys, threads)
+	return &readOnly
 }

@@ -5,8 +5,6 @@ import (
 	"encoding/binary"
 	"sync"
 
-	"github.com/apache/arrow-go/v18/arrow/array"
-
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/basefile"
 	"github.com/parkalake/parka/internal/columns"
@@ -16,14 +14,14 @@ import (
 	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/internal/spill"
+	"github.com/parkalake/parka/internal/text"
 )
 
 // Shares is every version in some slices, in a temporary file, by keyset.ShareOf its key.
 // A write that goes through its keys a share at a time then reads the table only once.
 type Shares struct {
 	numbering
-	threads int
-	file    *spill.File
+	file *spill.File
 
 	mu     sync.Mutex
 	blocks [][]spill.Block // by share
@@ -34,7 +32,7 @@ const leastBlock, mostBlock = 8 << 10, 256 << 10
 
 // Split reads the slices' keys, within a third of the table's memory. The caller closes the result.
 func Split(ctx context.Context, t *sliceio.Table, in []filegroup.Slice, shares, threads int) (*Shares, error) {
-	s := &Shares{numbering: number(in), threads: threads, file: t.Memory.NewFile(), blocks: make([][]spill.Block, shares)}
+	s := &Shares{numbering: number(in), file: t.Memory.NewFile(), blocks: make([][]spill.Block, shares)}
 	splitters := make(chan *splitter, parallel.Threads(threads))
 	for range cap(splitters) {
 		size := t.Memory.Limit() / 3 / int64(shares*cap(splitters))
@@ -61,30 +59,29 @@ func Split(ctx context.Context, t *sliceio.Table, in []filegroup.Slice, shares, 
 // Close deletes the temporary file.
 func (s *Shares) Close() { s.file.Close() }
 
-// Locate is the package's Locate. It reads the shares that the keys fall in.
-func (s *Shares) Locate(ctx context.Context, keys *keyset.Set) (keyset.Groups[Holding], error) {
-	var blocks []spill.Block
-	taken := make([]bool, len(s.blocks))
-	for _, key := range keys.Keys() {
-		if share := keyset.ShareOf(key, len(taken)); !taken[share] {
-			blocks, taken[share] = append(blocks, s.blocks[share]...), true
-		}
+// Locate is the package's Locate, for keys of one share.
+func (s *Shares) Locate(ctx context.Context, share int, keys *keyset.Set, threads int) (keyset.Groups[Holding], error) {
+	blocks, found := s.blocks[share], make([]keycache.Hits, parallel.Threads(threads))
+	for _, block := range blocks {
+		block.Expect()
 	}
-	found := make([]keycache.Hits, parallel.Threads(s.threads))
-	err := parallel.Each(ctx, s.threads, len(found), func(ctx context.Context, worker int) error {
+	err := parallel.Each(ctx, threads, len(found), func(ctx context.Context, worker int) error {
+		var arena columns.Arena
+		var sifter sifter
 		for i := worker; i < len(blocks) && ctx.Err() == nil; i += len(found) {
-			batch, err := blocks[i].Read()
+			records, err := blocks[i].Bytes(&arena)
 			if err != nil {
 				return err
 			}
-			sift(batch.Column(0).(*array.String).Value(0), keys, &found[worker])
+			sifter.sift(records, keys, &found[worker])
+			arena.Release()
 		}
 		return nil
 	})
 	if err != nil {
 		return keyset.Groups[Holding]{}, err
 	}
-	return s.holdings(ctx, keys.Len(), blocksOf(found), s.threads)
+	return s.holdings(ctx, keys.Len(), blocksOf(found), threads)
 }
 
 // splitter is one goroutine's unwritten records, by share.
@@ -126,16 +123,16 @@ func (s *splitter) add(file int32, stretch sliceio.Stretch) error {
 	}
 	for row := range stretch.Keys.Len() {
 		key, v := stretch.Keys.Value(row), version(row)
-		number, text := v.Rank.Parts()
+		number, rankText := v.Rank.Parts()
 		share := keyset.ShareOf(key, len(s.buffers))
-		if len(s.buffers[share])+recordHeader+len(key)+len(text) > s.blockSize {
+		if len(s.buffers[share])+recordHeader+len(key)+len(rankText) > s.blockSize {
 			if err := s.flush(share); err != nil {
 				return err
 			}
 		}
-		b := le.AppendUint32(le.AppendUint32(s.buffers[share], uint32(len(key))), uint32(len(text)))
+		b := le.AppendUint32(le.AppendUint32(s.buffers[share], uint32(len(key))), uint32(len(rankText)))
 		b = le.AppendUint64(le.AppendUint32(le.AppendUint32(b, uint32(file)), s.row), uint64(number))
-		s.buffers[share] = append(append(append(b, byte(v.Kind), listed), key...), text...)
+		s.buffers[share] = append(append(append(b, byte(v.Kind), listed), key...), rankText...)
 		s.row++
 	}
 	return nil
@@ -145,7 +142,7 @@ func (s *splitter) flush(share int) error {
 	if len(s.buffers[share]) == 0 {
 		return nil
 	}
-	block, err := s.file.Append(columns.Batch(columns.Strings([]string{string(s.buffers[share])})))
+	block, err := s.file.AppendBytes(s.buffers[share])
 	s.buffers[share] = s.buffers[share][:0]
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -153,22 +150,25 @@ func (s *splitter) flush(share int) error {
 	return err
 }
 
+// sifter is one goroutine's memory for going through records.
+type sifter struct {
+	starts []int
+	hits   []keyset.Hit
+}
+
 // sift looks for many records' keys at once, since nearly all are there and each is a miss of the processor's cache.
-func sift(records string, keys *keyset.Set, found *keycache.Hits) {
-	var starts []int
-	stored := columns.NewTextBuilder(len(records)/(2*recordHeader), recordHeader)
-	for at := 0; at < len(records); {
-		header := []byte(records[at : at+recordHeader])
-		keyEnd := at + recordHeader + int(le.Uint32(header))
-		starts, stored.Bytes = append(starts, at), append(stored.Bytes, records[at+recordHeader:keyEnd]...)
-		stored.End()
-		at = keyEnd + int(le.Uint32(header[4:]))
+func (s *sifter) sift(records []byte, keys *keyset.Set, found *keycache.Hits) {
+	s.starts = s.starts[:0]
+	for at := 0; at < len(records); at += recordHeader + int(le.Uint32(records[at:])+le.Uint32(records[at+4:])) {
+		s.starts = append(s.starts, at)
 	}
-	for _, hit := range keys.FindAll(stored.Array(), nil) {
-		record := records[starts[hit.Row]:]
-		header := []byte(record[:recordHeader])
-		text := record[recordHeader+le.Uint32(header):][:le.Uint32(header[4:])]
-		rank := merge.RankOf(int64(le.Uint64(header[16:])), text).Detached()
-		found.Add(hit.ID, int32(le.Uint32(header[8:])), int64(le.Uint32(header[12:])), keycache.Version{Rank: rank, Kind: merge.Kind(header[24]), Listed: header[25] == 1})
+	s.hits = keys.FindEach(len(s.starts), func(row int) string {
+		record := records[s.starts[row]:]
+		return text.View(record[recordHeader:][:le.Uint32(record)])
+	}, s.hits[:0])
+	for _, hit := range s.hits {
+		record := records[s.starts[hit.Row]:]
+		rank := merge.RankOf(int64(le.Uint64(record[16:])), string(record[recordHeader+le.Uint32(record):][:le.Uint32(record[4:])]))
+		found.Add(hit.ID, int32(le.Uint32(record[8:])), int64(le.Uint32(record[12:])), keycache.Version{Rank: rank, Kind: merge.Kind(record[24]), Listed: record[25] == 1})
 	}
 }

@@ -97,10 +97,10 @@ func checkIndex(t *testing.T, when string, table sliceio.Table, cache *keycache.
 	}
 	shares := must(index.Split(ctx, &table, in, 3, 1))
 	defer shares.Close()
-	if split := must(shares.Locate(ctx, keys)); !slices.Equal(split.All(), scanned.All()) {
-		t.Fatalf("%s: the shares give %+v, and a scan %+v", when, split.All(), scanned.All())
-	}
 	for id, key := range keys.Keys() {
+		if split := must(shares.Locate(ctx, keyset.ShareOf(key, 3), keys, 1)); !slices.Equal(split.Of(id), scanned.Of(id)) {
+			t.Fatalf("%s: the shares give %+v, and a scan %+v", when, split.Of(id), scanned.Of(id))
+		}
 		var located []string
 		for _, h := range scanned.Of(id) {
 			if number, _ := h.Current.Rank.Parts(); h.Current.Kind == merge.Row {

@@ -28,16 +28,11 @@ type File struct {
 	err error
 }
 
-// Block is a batch in a File.
-type Block struct {
-	file         *File
-	offset, size int64
-}
-
 // NewFile returns an empty file, which touches the disk at its first Append.
 func (b Budget) NewFile() *File { return &File{dir: cmp.Or(b.Dir, os.TempDir())} }
 
-const bufferSize = 256 << 10
+// bufferSize joins small buffers, and lets large ones pass without a copy.
+const bufferSize = 32 << 10
 
 func (f *File) create() (err error) {
 	if f.file, err = os.CreateTemp(f.dir, "parka-spill-*"); err == nil {
@@ -48,10 +43,28 @@ func (f *File) create() (err error) {
 
 // Append stores a copy of a batch.
 func (f *File) Append(batch arrow.RecordBatch) (Block, error) {
+	batch, twin := withoutTwin(batch)
 	batch, err := unsliceListViews(batch)
 	if err != nil {
 		return Block{}, err
 	}
+	block, err := f.add(func(w io.Writer) error {
+		stream := ipc.NewWriter(w, ipc.WithSchema(batch.Schema()))
+		return cmp.Or(stream.Write(batch), stream.Close())
+	})
+	block.twin = twin
+	return block, err
+}
+
+// AppendBytes stores a copy of some bytes.
+func (f *File) AppendBytes(content []byte) (Block, error) {
+	return f.add(func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	})
+}
+
+func (f *File) add(write func(io.Writer) error) (Block, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.err == nil && f.file == nil {
@@ -60,25 +73,11 @@ func (f *File) Append(batch arrow.RecordBatch) (Block, error) {
 	if f.err != nil {
 		return Block{}, f.explain(f.err)
 	}
-	block, stream := Block{file: f, offset: f.size}, ipc.NewWriter(f.buffer, ipc.WithSchema(batch.Schema()))
-	if f.err = cmp.Or(stream.Write(batch), stream.Close(), f.buffer.Flush()); f.err == nil {
+	start := f.size
+	if f.err = cmp.Or(write(f.buffer), f.buffer.Flush()); f.err == nil {
 		f.size, f.err = f.file.Seek(0, io.SeekCurrent)
 	}
-	block.size = f.size - block.offset
-	return block, f.explain(f.err)
-}
-
-// Size returns the block's bytes, in the file and once read.
-func (b Block) Size() int64 { return b.size }
-
-// Read returns the batch, on the Go heap. It needs no Release.
-func (b Block) Read() (arrow.RecordBatch, error) {
-	stream, err := ipc.NewReader(io.NewSectionReader(b.file.file, b.offset, b.size))
-	if err != nil {
-		return nil, b.file.explain(err)
-	}
-	batch, err := stream.Read()
-	return batch, b.file.explain(err)
+	return Block{file: f, offset: start, size: f.size - start}, f.explain(f.err)
 }
 
 // Close deletes the file and ends its blocks. It may be called again, and on nil.

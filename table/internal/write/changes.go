@@ -23,6 +23,8 @@ type changes struct {
 	owners  []*chunk
 
 	rows int
+	// share is which of a spilled input's they are.
+	share int
 	// keys is nil until the rows are grouped.
 	keys  *keyset.Set
 	byKey keyset.Groups[ref]

@@ -131,7 +131,7 @@ func (in *Input) evolve(t *sliceio.Table) (*schema.Schema, error) {
 	for _, p := range in.pieces {
 		for i := 0; p.hasRows() && i < int(p.rows.NumCols()); i++ {
 			values := func() (_ arrow.Array, err error) {
-				if p, err = p.loaded(); err != nil {
+				if p, err = p.loaded(nil); err != nil {
 					return nil, err
 				}
 				return p.rows.Column(i), nil

@@ -179,9 +179,10 @@ func (w *fileWriter) changes(j *job, task int) (sliceio.Changes, error) {
 func (w *fileWriter) rows(list rowList, task, first int) []sliceio.Rows {
 	var batches []sliceio.Rows
 	prefix := w.tx.Instant.Time + "_" + strconv.Itoa(task) + "_"
-	for _, r := range list.runs {
+	for i, r := range list.runs {
 		number := first
 		batches, first = append(batches, func(arena *columns.Arena) (arrow.RecordBatch, error) {
+			list.expectAfter(i)
 			loaded, err := r.load(arena)
 			if err != nil {
 				return nil, err

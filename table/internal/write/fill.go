@@ -7,15 +7,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/errs"
-	"github.com/parkalake/parka/internal/index"
 	"github.com/parkalake/parka/internal/keyset"
 	"github.com/parkalake/parka/internal/merge"
 	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/internal/sliceio"
-	"github.com/parkalake/parka/schema"
 )
 
 // filler makes whole rows of those that leave values to the version before them:
@@ -46,16 +43,20 @@ type step struct {
 	row, winner, loser merge.Cell
 }
 
-// filled returns the changes with whole rows, given the table's slices.
-func (c *changes) filled(ctx context.Context, t *sliceio.Table, in []filegroup.Slice, threads int) (*changes, error) {
-	if c.asFound || c.op == Delete || !t.Fills() && !c.partial {
+func (r *reach) hasGaps(t *sliceio.Table) bool {
+	return !r.asFound && r.op != Delete && (t.Fills() || r.partial)
+}
+
+// filled returns the changes with whole rows.
+func (c *changes) filled(ctx context.Context, t *sliceio.Table, from *lookup, threads int) (*changes, error) {
+	if !c.hasGaps(t) {
 		return c, nil
 	}
 	f := filler{changes: c, table: t}
 	for _, chunk := range c.chunks {
 		f.rows = append(f.rows, chunk.columns)
 	}
-	if err := f.readStored(ctx, in, threads); err != nil {
+	if err := f.takeStored(from.storedRows(ctx, c, threads)); err != nil {
 		return nil, err
 	}
 	stored := keyset.Group(c.keys.Len(), f.stored, func(v *version) int32 { return v.key })
@@ -77,24 +78,13 @@ func (c *changes) filled(ctx context.Context, t *sliceio.Table, in []filegroup.S
 	if err != nil {
 		return nil, err
 	}
-	filled.op = c.op
+	filled.op, filled.share = c.op, c.share
 	return filled, nil
 }
 
-func (f *filler) readStored(ctx context.Context, in []filegroup.Slice, threads int) error {
-	if f.op == Insert {
-		return nil
-	}
-	scope, err := f.scope(f.table.Config, in)
-	if err != nil {
-		return err
-	}
-	in, partitions := scope.among(in), keyset.Of(f.partitions.Keys()...)
-	query := sliceio.Query{Columns: append([]string{schema.RecordKey, schema.PartitionPath}, f.table.Schema.Names()...), Keys: f.keys}
-	if in, query, err = index.Narrow(ctx, f.table, in, query, threads); err != nil {
-		return err
-	}
-	for batch, err := range sliceio.Read(ctx, f.table, in, query, threads, sliceio.Unchanged) {
+func (f *filler) takeStored(rows sliceio.Batches) error {
+	partitions := keyset.Of(f.partitions.Keys()...)
+	for batch, err := range rows {
 		if err != nil {
 			return err
 		}

@@ -52,16 +52,8 @@ func (c *changes) distinct() bool {
 
 // routeFresh is routeKey for keys that come once and that no group holds.
 func (r *routes) routeFresh() {
-	counts := make([]int, len(r.newRows))
-	for _, chunk := range r.changes.owners {
-		for _, partition := range chunk.partitionOf {
-			counts[partition]++
-		}
-	}
-	for partition, count := range counts {
-		if len(counts) > 1 { // a single partition's rows are a few long spans
-			r.newRows[partition].Spans = make([]columns.Span, 0, count)
-		}
+	if len(r.newRows) > 1 { // a single partition's rows are a few long spans
+		r.reserveNewRows()
 	}
 	for source, chunk := range r.changes.owners {
 		for row, partition := range chunk.partitionOf {
@@ -70,5 +62,17 @@ func (r *routes) routeFresh() {
 				r.newRows[partition].Add(source, row)
 			}
 		}
+	}
+}
+
+func (r *routes) reserveNewRows() {
+	counts := make([]int, len(r.newRows))
+	for _, chunk := range r.changes.owners {
+		for _, partition := range chunk.partitionOf {
+			counts[partition]++
+		}
+	}
+	for partition, count := range counts {
+		r.newRows[partition].Spans = make([]columns.Span, 0, count)
 	}
 }

@@ -3,6 +3,7 @@ package write
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -101,6 +102,19 @@ func (in *Input) addBatch(op Op, batch arrow.RecordBatch, before int64) error {
 	}
 	in.releaseBatches()
 	return nil
+}
+
+// fills reports whether rows may take values from the versions before them.
+func (in *Input) fills(t *sliceio.Table) bool {
+	return t.Fills() || slices.ContainsFunc(in.pieces, func(p piece) bool { return p.op == Partial })
+}
+
+// weightIn is the input's weight in a table. A few columns of a row bring in its stored version, and then grow to that size.
+func (in *Input) weightIn(t *sliceio.Table) int64 {
+	if !in.fills(t) {
+		return in.weight
+	}
+	return max(in.weight, rowsIn(in.pieces)*(rowWeight+2*columns.UsualBytes(t.Schema.Arrow().Fields()...)))
 }
 
 func rowsIn(pieces []piece) int64 {

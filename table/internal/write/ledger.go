@@ -16,7 +16,7 @@ import (
 	"github.com/parkalake/parka/internal/spill"
 )
 
-// ledger adds up the routes of a write's shares, by where their rows go.
+// ledger lists the rows of a write, or of one share of it, by where they go.
 type ledger struct {
 	Counts
 	// file is nil if the rows stay in memory.
@@ -27,6 +27,8 @@ type ledger struct {
 	// newRows holds the new keys of each of the partitions, by bucket. Without buckets they are in 0.
 	partitions *keyset.Set
 	newRows    []map[int]*rowList
+	// stocked holds the partitions that are to have a row.
+	stocked *keyset.Set
 	// bytes is the size of rows rows of the input.
 	bytes, rows int64
 
@@ -39,31 +41,33 @@ type runIn struct {
 	at   int
 }
 
-// runsInBatch makes spilled runs short, since only whole runs are put back in order.
-const runsInBatch = 8
+// runsInBatch makes spilled runs of new rows short, since only whole runs are put back in order.
+const runsInBatch = 16
 
 func newLedger(t *sliceio.Table, in []filegroup.Slice, file *spill.File) *ledger {
-	l := &ledger{file: file, bucketer: keygen.BucketerOf(t.Config), partitions: keyset.New(0)}
+	l := &ledger{file: file, bucketer: keygen.BucketerOf(t.Config), partitions: keyset.New(0), stocked: keyset.New(0)}
 	for _, slice := range in {
 		l.existing = append(l.existing, &job{slice: slice})
 	}
 	return l
 }
 
-// enter adds one share's routes. With a file, it keeps none of their memory.
+// enter fills a new ledger. With a file, it keeps none of their memory.
 func (l *ledger) enter(ctx context.Context, r *routes, threads int) error {
-	c, runRows := r.changes, sliceio.BatchRows(r.changes.sources)
-	if l.add(r.Counts); l.file != nil {
+	c, batchRows := r.changes, sliceio.BatchRows(r.changes.sources)
+	runRows := batchRows
+	if l.Counts = r.Counts; l.file != nil {
 		runRows = max(1, runRows/runsInBatch)
 	}
 	for _, source := range c.sources {
 		l.bytes, l.rows = l.bytes+columns.Bytes(source), l.rows+source.NumRows()
 	}
+	l.stocked = c.stocked
 	var versions []arrow.RecordBatch
 	for i, group := range r.toGroup {
 		j := l.existing[i]
-		j.effects = effects{j.removed + group.removed, j.needsRewrite || group.needsRewrite, j.needsThisBase || group.needsThisBase}
-		l.list(&j.updated, c.sources, group.updated, runRows, c.owners)
+		j.effects = group.effects
+		l.list(&j.updated, c.sources, group.updated, batchRows, nil)
 		for keys := range slices.Chunk(group.erased, pieceRows) {
 			var all columns.Selection
 			all.AddRun(0, 0, len(keys))
@@ -80,6 +84,27 @@ func (l *ledger) enter(ctx context.Context, r *routes, threads int) error {
 		}
 	}
 	return l.spill(ctx, threads)
+}
+
+// absorb adds the ledger of a share.
+func (l *ledger) absorb(share *ledger) {
+	l.add(share.Counts)
+	l.bytes, l.rows = l.bytes+share.bytes, l.rows+share.rows
+	for i, more := range share.existing {
+		j := l.existing[i]
+		j.include(more.effects)
+		j.updated.add(more.updated.runs...)
+		j.erased.add(more.erased.runs...)
+		j.deleted.add(more.deleted.runs...)
+	}
+	for partition, buckets := range share.newRows {
+		for bucket, rows := range buckets {
+			l.newRowsOf(share.partitions.Keys()[partition], bucket).add(rows.runs...)
+		}
+	}
+	for _, partition := range share.stocked.Keys() {
+		l.stocked.Add(partition)
+	}
 }
 
 // versions returns the key and ordering columns of each chunk.

@@ -16,7 +16,7 @@ type piece struct {
 	op Op
 	// rows has no rows while they are in block.
 	rows  arrow.RecordBatch
-	block *spill.Block
+	block spill.Block
 	count int64
 	// origin is nil for rows from memory.
 	origin origin
@@ -60,11 +60,11 @@ func (p *piece) place(err error) error {
 	return &placed
 }
 
-// loaded returns the piece with its rows in memory.
-func (p piece) loaded() (_ piece, err error) {
-	if p.block != nil {
-		p.rows, err = p.block.Read()
-		p.block = nil
+// loaded returns the piece with its rows in memory, which may be the arena's.
+func (p piece) loaded(arena *columns.Arena) (_ piece, err error) {
+	if p.block != (spill.Block{}) {
+		p.rows, err = p.block.Lend(arena)
+		p.block = spill.Block{}
 	}
 	return p, err
 }
@@ -89,7 +89,7 @@ func (p *piece) spillTo(file *spill.File) error {
 	if p.origin != nil {
 		p.origin = stretchesOf(p)
 	}
-	p.block, p.rows, p.before, p.start = &block, columns.Empty(p.rows.Schema()), p.before+p.start, 0
+	p.block, p.rows, p.before, p.start = block, columns.Empty(p.rows.Schema()), p.before+p.start, 0
 	return nil
 }
 

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/parkalake/parka/filegroup"
+	"github.com/parkalake/parka/internal/config"
 	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/internal/index"
-	"github.com/parkalake/parka/internal/keyset"
 	"github.com/parkalake/parka/internal/progress"
 	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/internal/spill"
@@ -26,11 +26,11 @@ type plan struct {
 	replace Replace
 	threads int
 
-	// all holds the table's slices, and kept those that are not replaced.
-	all, kept []filegroup.Slice
-	replaced  []filegroup.ID
-	scope     scope
-	jobs      []*job
+	// all holds the table's slices, kept those that are not replaced, and searched those of them in scope.
+	all, kept, searched []filegroup.Slice
+	replaced            []filegroup.ID
+	scope               scope
+	jobs                []*job
 }
 
 // newPlan keeps the rows of a spilled input in file.
@@ -61,6 +61,9 @@ func newPlan(ctx context.Context, env *commit.Env, current *snapshot.Snapshot, r
 	} else {
 		err = p.routeShares(ctx, file)
 	}
+	if err == nil {
+		err = checkNesting(p.table.Config, p.stocked, p.all)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -78,83 +81,84 @@ func (p *plan) replaces(partition string) bool {
 	return p.replace == ReplaceAll || p.replace == ReplacePartitions && p.prepared.partitions.Find(partition) >= 0
 }
 
-func (p *plan) filled(ctx context.Context, c *changes) (*changes, error) {
+// fillsFrom returns where rows take what they lack. A key that an overwrite moves in brings none of its old values.
+func (p *plan) fillsFrom(stored *lookup) *lookup {
 	if p.replace != ReplaceNothing {
-		return c.filled(ctx, p.table, nil, p.threads) // a key that moves in brings none of its old values
+		return new(lookup)
 	}
-	return c.filled(ctx, p.table, p.kept, p.threads)
+	return stored
+}
+
+// search narrows the plan's scope to that of some changes.
+func (p *plan) search(ctx context.Context, scopeOf func(*config.Table, []filegroup.Slice) (scope, error)) (_ *lookup, err error) {
+	if p.scope, err = scopeOf(p.table.Config, p.kept); err != nil {
+		return nil, err
+	}
+	p.searched = p.scope.among(p.kept)
+	return p.prepared.lookUp(ctx, p.table, p.searched, p.threads)
 }
 
 func (p *plan) routeWhole(ctx context.Context) error {
-	c, err := p.filled(ctx, p.prepared.whole)
+	c := p.prepared.whole
+	stored, err := p.search(ctx, c.scope)
+	if err == nil && c.hasGaps(p.table) {
+		if c, err = c.filled(ctx, p.table, p.fillsFrom(stored), p.threads); err == nil {
+			stored, err = p.search(ctx, c.scope)
+		}
+	}
+	if err == nil {
+		p.ledger, err = p.route(ctx, c, stored, nil, p.threads)
+	}
+	return err
+}
+
+// routeShares joins each share of the input with the same share of the table.
+func (p *plan) routeShares(ctx context.Context, file *spill.File) error {
+	meter := p.before.Meter("locating", progress.Rows, p.prepared.rows())
+	defer meter.End()
+	stored, err := p.search(ctx, p.prepared.scope)
 	if err != nil {
 		return err
 	}
-	if p.scope, err = c.scope(p.table.Config, p.kept); err != nil {
+	defer stored.close()
+	from := p.fillsFrom(stored)
+	if err := from.dealRows(ctx, p.prepared, p.threads); err != nil {
 		return err
 	}
-	if err := c.checkNesting(p.table.Config, p.all); err != nil {
-		return err
-	}
-	in := p.scope.among(p.kept)
-	p.ledger = newLedger(p.table, in, nil)
-	return p.route(ctx, c, in, func(keys *keyset.Set) (holdings, error) { return index.Locate(ctx, p.table, in, keys, p.threads) })
-}
-
-// routeShares joins each share of the input with the same share of the stored keys.
-func (p *plan) routeShares(ctx context.Context, file *spill.File) (err error) {
-	if p.scope, err = p.prepared.scope(p.table.Config, p.kept); err != nil {
-		return err
-	}
-	meter := p.before.Meter("locating", progress.Rows, p.prepared.rows())
-	defer meter.End()
-	in, filled := p.scope.among(p.kept), newReach()
-	p.ledger = newLedger(p.table, in, file)
-	var stored *index.Shares
-	if p.prepared.op != Insert && len(in) > 0 {
-		if stored, err = index.Split(ctx, p.table, in, len(p.prepared.shares), p.threads); err != nil {
-			return err
+	routeShare := func(ctx context.Context, c *changes, threads int) (*ledger, error) {
+		defer meter.Add(int64(c.rows))
+		c, err := c.filled(ctx, p.table, from, threads)
+		if err != nil {
+			return nil, err
 		}
-		defer stored.Close()
+		return p.route(ctx, c, stored, file, threads)
 	}
-	for c, err := range p.prepared.each(ctx, p.threads) {
-		if err == nil {
-			c, err = p.filled(ctx, c)
-		}
+	p.ledger = newLedger(p.table, p.searched, nil)
+	for share, err := range eachShare(ctx, p.prepared, p.threads, routeShare) {
 		if err != nil {
 			return err
 		}
-		if err := p.route(ctx, c, in, func(keys *keyset.Set) (holdings, error) { return stored.Locate(ctx, keys) }); err != nil {
-			return err
-		}
-		for _, partition := range c.stocked.Keys() {
-			filled.stocked.Add(partition)
-		}
-		meter.Add(int64(c.rows))
+		p.absorb(share)
 	}
-	return filled.checkNesting(p.table.Config, p.all)
+	return nil
 }
 
-func (p *plan) route(ctx context.Context, c *changes, in []filegroup.Slice, locate func(*keyset.Set) (holdings, error)) (err error) {
-	var held holdings
-	if c.op == Insert || c.rows == 0 || len(in) == 0 {
-		err = c.groupUnlessFresh(ctx)
-	} else if err = c.group(ctx); err == nil {
-		held, err = locate(c.keys)
-	}
+func (p *plan) route(ctx context.Context, c *changes, stored *lookup, file *spill.File, threads int) (*ledger, error) {
+	held, err := stored.locate(ctx, c, threads)
 	if err == nil {
-		err = c.checkStoredSpellings(ctx, p.table, in, p.threads)
+		err = c.checkStoredSpellings(ctx, p.table, p.searched, threads)
 	}
 	if err := cmp.Or(err, ctx.Err()); err != nil {
-		return err
+		return nil, err
 	}
-	routes := route(c, in, held, rules{
+	routes := route(c, p.searched, held, rules{
 		overwrites: p.replace != ReplaceNothing, fills: p.table.Fills(), erasesLogged: p.table.Config.LogOrdering() != "",
 	})
 	if err := routes.checkNewKeys(p.table.Config, held); err != nil {
-		return err
+		return nil, err
 	}
-	return p.enter(ctx, routes, p.threads)
+	l := newLedger(p.table, p.searched, file)
+	return l, l.enter(ctx, routes, threads)
 }
 
 func (p *plan) evolves() bool { return !p.table.Schema.Equal(p.before.Schema) }
@@ -195,20 +199,20 @@ func (p *plan) check(ctx context.Context, written []filegroup.Slice) error {
 	if p.scope.bucketed && len(written) > 0 {
 		return commit.Lost("another writer changed the bucket of file group %s", written[0].FileID)
 	}
-	if p.prepared.op == Insert || len(written) == 0 {
-		return nil
+	stored, err := p.prepared.lookUp(ctx, index.Peeking(p.table), written, p.threads)
+	if err != nil || len(stored.in) == 0 {
+		return err
 	}
-	for c, err := range p.prepared.each(ctx, p.threads) {
-		if err == nil {
-			err = c.group(ctx)
-		}
-		if err != nil {
-			return err
-		}
-		held, err := index.Peek(ctx, p.table, written, c.keys, p.threads)
+	defer stored.close()
+	noneHeld := func(ctx context.Context, c *changes, threads int) (struct{}, error) {
+		held, err := stored.locate(ctx, c, threads)
 		if found := held.All(); len(found) > 0 {
-			return commit.Lost("another writer changed a file group that holds key %q", c.keys.Keys()[found[0].Key])
-		} else if err != nil {
+			err = commit.Lost("another writer changed a file group that holds key %q", c.keys.Keys()[found[0].Key])
+		}
+		return struct{}{}, err
+	}
+	for _, err := range eachShare(ctx, p.prepared, p.threads, noneHeld) {
+		if err != nil {
 			return err
 		}
 	}

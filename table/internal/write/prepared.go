@@ -3,7 +3,6 @@ package write
 import (
 	"cmp"
 	"context"
-	"iter"
 	"maps"
 
 	"github.com/parkalake/parka/internal/sliceio"
@@ -21,6 +20,8 @@ type Prepared struct {
 	whole  *changes
 	shares [][]shareBlock
 	pieces []piece
+	// sieve is nil unless the shares have gaps to fill.
+	sieve sieve
 }
 
 // Prepare checks the rows against a table, which need not exist yet, and touches nothing.
@@ -34,8 +35,8 @@ func (in *Input) Prepare(ctx context.Context, t *sliceio.Table, threads int) (*P
 		return nil, err
 	}
 	p := &Prepared{table: evolved, before: t.Schema, pieces: in.pieces}
-	if in.file != nil && !in.Empty() {
-		err = in.scatter(ctx, p, threads)
+	if weight := in.weightIn(evolved); !in.Empty() && (in.file != nil || weight > in.Memory.Limit()/2) {
+		err = in.scatter(ctx, p, weight, threads)
 	} else if p.whole, err = prepare(ctx, evolved, in.pieces, threads); err == nil {
 		p.reach = p.whole.reach
 	}
@@ -55,20 +56,6 @@ func (in *Input) Erasing(ctx context.Context, t *sliceio.Table, stored sliceio.B
 	return in.Prepare(ctx, t, threads)
 }
 
-// each yields the changes, one share at a time.
-func (p *Prepared) each(ctx context.Context, threads int) iter.Seq2[*changes, error] {
-	return func(yield func(*changes, error) bool) {
-		if p.whole != nil {
-			yield(p.whole, nil)
-		}
-		for share := range p.shares {
-			if len(p.shares[share]) > 0 && !yield(p.load(ctx, share, threads)) {
-				return
-			}
-		}
-	}
-}
-
 // evolved returns the table as the changes leave it.
 func (p *Prepared) evolved(t *sliceio.Table) (*sliceio.Table, error) {
 	t = withConfig(t, p.table.Config)
@@ -84,38 +71,34 @@ func (p *Prepared) suits(t *sliceio.Table) bool {
 		p.table.Config.KeyNamesField == t.Config.KeyNamesField
 }
 
-// CheckAlone finds the faults that would show once the changes met an empty table.
-func (p *Prepared) CheckAlone(ctx context.Context, threads int) error {
-	if p.partial || p.composite() {
-		for c, err := range p.each(ctx, threads) {
-			if err == nil {
-				_, err = c.filled(ctx, p.table, nil, threads)
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return p.checkNesting(p.table.Config, nil)
-}
-
 func (p *Prepared) rows() int64 { return rowsIn(p.pieces) }
 
-func (p *Prepared) composite() bool { return len(p.table.Config.Key) > 1 }
+// CheckAlone finds the faults that would show once the changes met an empty table.
+func (p *Prepared) CheckAlone(ctx context.Context, threads int) error {
+	if p.partial || len(p.table.Config.Key) > 1 {
+		_, err := p.Alone(ctx, threads)
+		return err
+	}
+	return checkNesting(p.table.Config, p.stocked, nil)
+}
 
-// Alone counts what the changes would do to an empty table.
+// Alone is CheckAlone, and counts what the changes would do.
 func (p *Prepared) Alone(ctx context.Context, threads int) (counts Counts, err error) {
-	for c, err := range p.each(ctx, threads) {
-		if err == nil {
-			c, err = c.filled(ctx, p.table, nil, threads)
-		}
+	count := func(ctx context.Context, c *changes, threads int) (Counts, error) {
+		c, err := c.filled(ctx, p.table, new(lookup), threads)
 		if err == nil {
 			err = c.groupUnlessFresh(ctx)
 		}
 		if err != nil {
 			return Counts{}, err
 		}
-		counts.add(route(c, nil, holdings{}, rules{}).Counts)
+		return route(c, nil, holdings{}, rules{}).Counts, nil
 	}
-	return counts, nil
+	for share, err := range eachShare(ctx, p, threads, count) {
+		if err != nil {
+			return Counts{}, err
+		}
+		counts.add(share)
+	}
+	return counts, checkNesting(p.table.Config, p.stocked, nil)
 }

@@ -60,7 +60,7 @@ func (r *reach) include(table *config.Table, c *chunk) {
 
 // checkNesting refuses a new partition inside or around another, which a value
 // with a slash can ask for where paths are not encoded. Hudi would list only the outer one.
-func (r *reach) checkNesting(table *config.Table, stored []filegroup.Slice) error {
+func checkNesting(table *config.Table, stocked *keyset.Set, stored []filegroup.Slice) error {
 	if table.URLEncode {
 		return nil
 	}
@@ -69,7 +69,7 @@ func (r *reach) checkNesting(table *config.Table, stored []filegroup.Slice) erro
 		known.Add(slice.Partition)
 	}
 	old := known.Len()
-	for _, partition := range r.stocked.Keys() {
+	for _, partition := range stocked.Keys() {
 		known.Add(partition)
 	}
 	for inner, folder := range known.Keys() {

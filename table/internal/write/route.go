@@ -68,6 +68,10 @@ type effects struct {
 	needsThisBase bool
 }
 
+func (e *effects) include(more effects) {
+	*e = effects{e.removed + more.removed, e.needsRewrite || more.needsRewrite, e.needsThisBase || more.needsThisBase}
+}
+
 func route(c *changes, in []filegroup.Slice, held holdings, rules rules) *routes {
 	r := &routes{rules: rules, changes: c, slices: in, toGroup: make([]groupChanges, len(in)), newRows: make([]columns.Selection, c.partitions.Len())}
 	partitions := keyset.Of(c.partitions.Keys()...)

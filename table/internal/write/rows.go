@@ -31,7 +31,7 @@ func (r run) load(arena *columns.Arena) (arrow.RecordBatch, error) {
 	if r.sources != nil {
 		return arena.GatherBatch(r.sources, r.selection)
 	}
-	batch, err := r.block.Read()
+	batch, err := r.block.Lend(arena)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,21 @@ func (r run) cut(rows int) (head, tail run) {
 	return head, tail
 }
 
-func (l *rowList) add(r run) { l.runs, l.count = append(l.runs, r), l.count+r.rows }
+func (l *rowList) add(runs ...run) {
+	for _, r := range runs {
+		l.runs, l.count = append(l.runs, r), l.count+r.rows
+	}
+}
+
+// expectAfter keeps the disk some runs ahead of the one that is loaded.
+func (l *rowList) expectAfter(at int) {
+	const ahead = 16
+	if at%ahead == 0 {
+		for _, r := range l.runs[at:min(at+2*ahead, len(l.runs))] {
+			r.block.Expect()
+		}
+	}
+}
 
 // inInputOrder undoes most of what sorting by key hash did, so that keys and
 // times that rose in the input rise in the files, which can then be pruned.
