@@ -99,6 +99,7 @@ func TestS3AbortsAnUploadThatFails(t *testing.T) {
 			if r.URL.Query().Get("partNumber") == "2" {
 				if errors.Is(want, context.Canceled) {
 					cancel()
+					hangUp() // a refusal could reach the client before its cancellation does
 				}
 				refuse(w, r, http.StatusForbidden, "AccessDenied")
 				return

@@ -10,13 +10,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/parkalake/parka/internal/keycache"
 	"github.com/parkalake/parka/storage"
 )
 
 func TestMain(m *testing.M) {
+	if os.Getenv(rivalVariable) != "" {
+		holdLocks(os.Stdin, os.Stdout)
+		return
+	}
 	debug.SetGCPercent(400) // little stays alive, so the default collects all the time
 	must(0, os.Setenv("PARKA_CACHE_DIR", NoCache))
 	m.Run()
@@ -34,7 +36,8 @@ type conditions struct {
 
 	mu     sync.Mutex
 	random *rand.Rand
-	lock   *flock.Flock
+	// held says whether the rival has the cache's lock.
+	held bool
 	// kept is the runs of some earlier time.
 	kept map[string][]byte
 	// befell counts how often the fate struck a cache that had runs.
@@ -45,7 +48,6 @@ func newConditions(folder string, seed uint64) *conditions {
 	c := &conditions{fate: cacheFates[seed%uint64(len(cacheFates))], random: rand.New(rand.NewPCG(seed, 2))}
 	if c.fate != "absent" {
 		c.cache = &keycache.Cache{Dir: folder, Table: "t", Always: true}
-		c.lock = flock.New(filepath.Join(c.cache.Folder(), "LOCK"))
 	}
 	if seed%3 == 0 {
 		c.spills = filepath.Join(folder, "spills")
@@ -90,7 +92,9 @@ func (c *conditions) strike(odds int) {
 			contents[run] = content
 		}
 	}
-	c.befell += min(1, len(contents))
+	if c.fate != "held" || c.held {
+		c.befell += min(1, len(contents))
+	}
 	switch c.fate {
 	case "stale": // it goes back to what it was, as if others had written since
 		for run := range contents {
@@ -108,12 +112,12 @@ func (c *conditions) strike(odds int) {
 	case "deleted":
 		_ = os.RemoveAll(c.cache.Dir + "/index")
 	case "held":
-		if c.lock.Locked() {
-			_ = c.lock.Unlock()
-		} else {
-			_, _ = c.lock.TryLock()
-		}
+		c.toggleLock()
 	}
+}
+
+func (c *conditions) toggleLock() {
+	c.held = theRival().toggle(filepath.Join(c.cache.Folder(), "LOCK"))
 }
 
 func replace(contents map[string][]byte) {
@@ -130,7 +134,9 @@ func (c *conditions) end(counts map[string]int) {
 	if c.cache == nil {
 		return
 	}
-	_ = c.lock.Unlock()
+	if c.held {
+		c.toggleLock()
+	}
 	if c.fate == "warm" || c.befell > 0 && (c.fate != "corrupt" || c.cache.Discarded.Load() > 0) {
 		counts["a "+c.fate+" index answers"] += int(c.cache.Answered.Load())
 	}

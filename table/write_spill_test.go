@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -140,5 +141,48 @@ func TestASpillThatFailsCommitsNothing(t *testing.T) {
 	}
 	if _, err := table.Describe(t.Context()); !errors.Is(err, ErrNotFound) {
 		t.Errorf("the table was made: %v", err)
+	}
+}
+
+// Each share of the input would otherwise read the table for itself.
+func TestASpilledPartialUpsertReadsTheTableAFewTimes(t *testing.T) {
+	const rows = 20_000
+	var opened atomic.Int64
+	store := hooked{storage.NewMemory(), func(verb, name string, call func() error) error {
+		if verb == "Open" && strings.HasSuffix(name, ".parquet") {
+			opened.Add(1)
+		}
+		return call()
+	}}
+	options := Options{CreateOnWrite: true, NoMaintain: true, Storage: store, Definition: Definition{Key: []string{"id"}}, Memory: 1 << 20, TempDir: t.TempDir()}
+	table, ctx := must(Open(t.Context(), "budgeted", options)), t.Context()
+	defer table.Close()
+	must(table.Insert(ctx, BatchesOf(longRows("id a b", rows, func(_ string, row int) int64 { return int64(row) }))))
+	opened.Store(0)
+	must(table.UpsertPartial(ctx, BatchesOf(longRows("id b", rows/2, func(name string, row int) int64 { return map[string]int64{"id": 2 * int64(row), "b": -1}[name] }))))
+	if got := opened.Load(); got == 0 || got > 3 {
+		t.Errorf("the base file was opened %d times", got)
+	}
+	var want []string
+	for id := range rows {
+		want = append(want, fmt.Sprint(id, id, []int{-1, id}[id%2]))
+	}
+	slices.Sort(want)
+	wantSame(t, "rows", rowsAsText(t, table), want)
+}
+
+func TestAPartialUpsertWeighsTheColumnsThatItLacks(t *testing.T) {
+	names := "id"
+	for i := range 200 {
+		names += fmt.Sprint(" c", i)
+	}
+	ids := func(_ string, row int) int64 { return int64(row) }
+	options := Options{CreateOnWrite: true, NoMaintain: true, Storage: storage.NewMemory(), Definition: Definition{Key: []string{"id"}}, Memory: 1 << 20, TempDir: t.TempDir() + "/absent"}
+	table := must(Open(t.Context(), "budgeted", options))
+	defer table.Close()
+	must(table.Insert(t.Context(), BatchesOf(longRows(names, 1, ids))))
+	// As they are given these rows fit, but not once they are filled.
+	if _, err := table.UpsertPartial(t.Context(), BatchesOf(longRows("id c0", 1000, ids))); err == nil || !strings.Contains(err.Error(), options.TempDir) {
+		t.Errorf("want a spill, which fails, but got %v", err)
 	}
 }

@@ -102,8 +102,8 @@ func (b *Block) Rows(columns []string) iter.Seq2[arrow.RecordBatch, error] {
 }
 
 // RowsInto is Rows with smaller batches, whose larger buffers come from allocate. It
-// need not clear them. Those that it gave up to a batch may be reused once the
-// caller has done with that batch.
+// need not clear them. Once the caller has done with a batch, all that it gave
+// before that batch was yielded may be reused.
 func (b *Block) RowsInto(columns []string, allocate func(size int) []byte) iter.Seq2[arrow.RecordBatch, error] {
 	return b.batches(func(emit emitter) error {
 		switch b.Kind {

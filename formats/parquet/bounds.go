@@ -10,6 +10,7 @@ import (
 
 	"github.com/parkalake/parka/formats/parquet/internal/chunk"
 	"github.com/parkalake/parka/formats/parquet/internal/meta"
+	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/schema"
 )
 
@@ -46,9 +47,9 @@ func (f *File) Bounds(group int, column string) (minMax arrow.Array, nulls int64
 	ours := strings.HasPrefix(f.meta.CreatedBy, application)
 	switch c.scalar.Kind {
 	case schema.Float:
-		ok = widenFloats(arrow.GetData[float32](bufferBytes(data, 1)), ours)
+		ok = widenFloats(arrow.GetData[float32](columns.BufferBytes(data, 1)), ours)
 	case schema.Double:
-		ok = widenFloats(arrow.GetData[float64](bufferBytes(data, 1)), ours)
+		ok = widenFloats(arrow.GetData[float64](columns.BufferBytes(data, 1)), ours)
 	}
 	if !ok {
 		return nil, nulls

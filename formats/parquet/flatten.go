@@ -9,6 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/parkalake/parka/formats/parquet/internal/chunk"
+	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/errs"
 )
 
@@ -80,7 +81,7 @@ const reached = 0xFF
 
 // withoutNulls ends the entries whose slots are null.
 func withoutNulls(n *node, data arrow.ArrayData, e entries) (entries, error) {
-	validity, count := bufferBytes(data, 0), e.reaching()
+	validity, count := columns.BufferBytes(data, 0), e.reaching()
 	if len(validity) == 0 || data.NullN() == 0 || e.slots == nil && bitutil.CountSetBits(validity, e.first, count) == count {
 		return e, nil
 	}
@@ -108,7 +109,7 @@ func elementRange(data arrow.ArrayData) func(first, count int) (start, end int) 
 	if t, ok := data.DataType().(*arrow.FixedSizeListType); ok {
 		return func(first, count int) (int, int) { return first * int(t.Len()), (first + count) * int(t.Len()) }
 	}
-	offsets := arrow.GetData[int32](bufferBytes(data, 1))
+	offsets := arrow.GetData[int32](columns.BufferBytes(data, 1))
 	return func(first, count int) (int, int) { return int(offsets[first]), int(offsets[first+count]) }
 }
 
@@ -162,29 +163,29 @@ func (f *flattener) values(n *node, data arrow.ArrayData, e entries) (chunk.Valu
 	values, width := chunk.Values{Count: e.reaching()}, n.column.Width
 	switch t := data.DataType().(type) {
 	case *arrow.BooleanType:
-		bits := bufferBytes(data, 1)
+		bits := columns.BufferBytes(data, 1)
 		values.Data = f.scratch(values.Count)
 		for i := range values.Data {
 			slot := e.slot(i)
 			values.Data[i] = bits[slot>>3] >> (slot & 7) & 1
 		}
 	case *arrow.Int8Type:
-		narrow := bufferBytes(data, 1)
+		narrow := columns.BufferBytes(data, 1)
 		values.Data = f.scratch(4 * values.Count)
 		for i := range values.Count {
 			binary.LittleEndian.PutUint32(values.Data[4*i:], uint32(int8(narrow[e.slot(i)])))
 		}
 	case *arrow.Decimal128Type:
-		return f.decimals(n, arrow.GetData[uint64](bufferBytes(data, 1)), e)
+		return f.decimals(n, arrow.GetData[uint64](columns.BufferBytes(data, 1)), e)
 	case *arrow.FixedSizeListType:
 		elements := data.Children()[0]
-		values.Data = bufferBytes(elements, 1)[elements.Offset()*(width/int(t.Len()))+e.first*width:]
+		values.Data = columns.BufferBytes(elements, 1)[elements.Offset()*(width/int(t.Len()))+e.first*width:]
 		return f.pick(values, e.slots, width), nil
 	case arrow.FixedWidthDataType:
-		values.Data = bufferBytes(data, 1)[e.first*width:]
+		values.Data = columns.BufferBytes(data, 1)[e.first*width:]
 		return f.pick(values, e.slots, width), nil
 	default:
-		values.Data, values.Offsets = bufferBytes(data, 2), arrow.GetData[int32](bufferBytes(data, 1))[e.first:]
+		values.Data, values.Offsets = columns.BufferBytes(data, 2), arrow.GetData[int32](columns.BufferBytes(data, 1))[e.first:]
 		return f.pick(values, e.slots, width), nil
 	}
 	return values, nil

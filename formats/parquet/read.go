@@ -39,8 +39,8 @@ type ReadOptions struct {
 	// start of the row group. Pages that hold none of them are mostly left unread.
 	Rows []int64
 	// Allocate, unless nil, gives the larger buffers of the batches, which are then
-	// smaller. It need not clear them. Those that it gave up to a batch may be
-	// reused once the caller has done with that batch.
+	// smaller. It need not clear them. Once the caller has done with a batch,
+	// all that it gave before that batch was yielded may be reused.
 	Allocate func(size int) []byte
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/schema"
 	"github.com/parkalake/parka/variant"
 )
@@ -47,7 +48,7 @@ func TestSparkVectors(t *testing.T) {
 	batch, stored := read(t, data, nil)[0], peerRead(t, data)[0]
 	vectors, fixed := batch.Column(s.Index("wide")).(*array.FixedSizeList), stored.Column(s.Index("wide")).(*array.FixedSizeBinary)
 	for row := range vectors.Len() {
-		got, want := bufferBytes(vectors.ListValues().Data(), 1)[24*row:][:24], make([]byte, 24)
+		got, want := columns.BufferBytes(vectors.ListValues().Data(), 1)[24*row:][:24], make([]byte, 24)
 		if fixed.IsValid(row) {
 			want = fixed.Value(row)
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/schema"
 )
 
@@ -54,5 +55,5 @@ func sameText(a, b arrow.Array, first, count int) bool {
 			return false
 		}
 	}
-	return bytes.Equal(bufferBytes(x.Data(), 2)[xs[0]:xs[count]], bufferBytes(y.Data(), 2)[ys[0]:ys[count]])
+	return bytes.Equal(columns.BufferBytes(x.Data(), 2)[xs[0]:xs[count]], columns.BufferBytes(y.Data(), 2)[ys[0]:ys[count]])
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/parkalake/parka/formats/parquet/internal/chunk"
+	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/conform"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/text"
@@ -48,7 +49,7 @@ func (c *column) assembleVectors(leaves []chunk.Rows) (arrow.ArrayData, error) {
 // packLists returns the bytes of vectors that are stored as lists.
 func (c *column) packLists(lists *array.List) ([]byte, error) {
 	vector, elements := c.field.Type, lists.ListValues()
-	values := bufferBytes(elements.Data(), 1)
+	values := columns.BufferBytes(elements.Data(), 1)
 	for row := range lists.Len() {
 		start, end := lists.ValueOffsets(row)
 		if lists.IsValid(row) && int(end-start) != vector.Dimension {
@@ -73,11 +74,4 @@ func (c *column) notVector(row int, problem string) error {
 		Row: int64(row) + 1, Column: c.path, Cause: fmt.Sprintf("%s, but the file's footer declares a %s", problem, c.field.Type),
 		Remedy: "mend the row, or rewrite the file without " + text.VectorColumnsKey,
 	}
-}
-
-func bufferBytes(data arrow.ArrayData, index int) []byte {
-	if buffer := data.Buffers()[index]; buffer != nil {
-		return buffer.Bytes()
-	}
-	return nil
 }

@@ -100,7 +100,7 @@ func valueBytes(data arrow.ArrayData, start, count int) int64 {
 		start, count = start*int(t.Len()), count*int(t.Len())
 	case *arrow.StructType:
 	case *arrow.StringType, *arrow.BinaryType, *arrow.ListType, *arrow.MapType:
-		offsets := arrow.GetData[int32](bufferBytes(data, 1))
+		offsets := arrow.GetData[int32](BufferBytes(data, 1))
 		size, start, count = 4*int64(count), int(offsets[start]), int(offsets[start+count]-offsets[start])
 		if len(data.Children()) == 0 {
 			return size + int64(count)

@@ -66,7 +66,8 @@ func (b *Buffer) AddEmpty() {
 	case b.Offsets != nil:
 		b.Offsets = append(b.Offsets, b.Offsets[len(b.Offsets)-1])
 	case b.Width > 0:
-		b.Values = append(b.Values, make([]byte, b.Width)...)
+		b.Values = slices.Grow(b.Values, b.Width)[:len(b.Values)+b.Width]
+		clear(b.Values[len(b.Values)-b.Width:])
 	default:
 		for _, part := range b.Parts {
 			part.AddEmpty()

@@ -143,7 +143,8 @@ func childRows(parents []arrow.ArrayData, selection Selection, perRow int) (Sele
 	return children, nil
 }
 
-func bufferBytes(data arrow.ArrayData, index int) []byte {
+// BufferBytes returns the bytes of one of an array's buffers, or nil if it has none there.
+func BufferBytes(data arrow.ArrayData, index int) []byte {
 	if buffer := data.Buffers()[index]; buffer != nil {
 		return buffer.Bytes()
 	}

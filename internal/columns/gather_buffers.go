@@ -11,7 +11,7 @@ import (
 
 func gatherValidity(sources []arrow.ArrayData, selection Selection) (*memory.Buffer, int) {
 	for _, source := range sources {
-		if source.NullN() != 0 && len(bufferBytes(source, 0)) > 0 {
+		if source.NullN() != 0 && len(BufferBytes(source, 0)) > 0 {
 			bits := gatherBits(sources, 0, selection)
 			return memory.NewBufferBytes(bits), selection.Rows - bitutil.CountSetBits(bits, 0, selection.Rows)
 		}
@@ -24,7 +24,7 @@ func gatherBits(sources []arrow.ArrayData, buffer int, selection Selection) []by
 	const atOnce = 56 // what a word holds at any offset within a byte
 	bitmaps, offsets := make([][]byte, len(sources)), make([]int, len(sources))
 	for i, source := range sources {
-		bitmaps[i], offsets[i] = bufferBytes(source, buffer), source.Offset()
+		bitmaps[i], offsets[i] = BufferBytes(source, buffer), source.Offset()
 	}
 	size := (selection.Rows + 7) / 8
 	out := make([]byte, size+8)
@@ -58,7 +58,7 @@ func (a *Arena) gatherFixed(sources []arrow.ArrayData, selection Selection, widt
 	values := make([][]byte, len(sources))
 	for i, source := range sources {
 		if source.Len() > 0 {
-			values[i] = bufferBytes(source, 1)[source.Offset()*width:]
+			values[i] = BufferBytes(source, 1)[source.Offset()*width:]
 		}
 	}
 	out := a.Bytes(selection.Rows * width)
@@ -91,7 +91,7 @@ func (a *Arena) gatherBinary(sources []arrow.ArrayData, selection Selection) (of
 	}
 	data := make([][]byte, len(sources))
 	for i, source := range sources {
-		data[i] = bufferBytes(source, 2)
+		data[i] = BufferBytes(source, 2)
 	}
 	values = a.Bytes(size)
 	to := values
@@ -124,7 +124,7 @@ func (a *Arena) gatherOffsets(sources []arrow.ArrayData, selection Selection, ru
 	stored := make([][]int32, len(sources))
 	for i, source := range sources {
 		if source.Len() > 0 {
-			stored[i] = arrow.GetData[int32](bufferBytes(source, 1))[source.Offset():]
+			stored[i] = arrow.GetData[int32](BufferBytes(source, 1))[source.Offset():]
 		}
 	}
 	offsets = a.Bytes(4 * (selection.Rows + 1))

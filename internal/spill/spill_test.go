@@ -41,6 +41,24 @@ func TestBlocksComeBackAndLeaveNothing(t *testing.T) {
 	}
 }
 
+func TestAColumnThatIsTheFirstIsStoredOnce(t *testing.T) {
+	file := Budget{Dir: t.TempDir()}.NewFile()
+	defer file.Close()
+	keys := columns.Repeat("a key", 10_000)
+	batch := columns.Batch(keys, columns.Repeat("", 10_000), keys)
+	block, err := file.Append(batch)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := block.Lend(new(columns.Arena))
+	if err != nil || !array.RecordEqual(got, batch) || !got.Schema().Equal(batch.Schema()) {
+		t.Errorf("the block differs: %v", err)
+	}
+	if whole := columns.Bytes(batch); block.Size() > whole*2/3 {
+		t.Errorf("%d bytes took %d", whole, block.Size())
+	}
+}
+
 func TestAMissingFolderIsNamed(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "absent")
 	_, err := Budget{Dir: dir}.NewFile().Append(columns.Batch(columns.Repeat("a", 1)))

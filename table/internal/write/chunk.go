@@ -14,7 +14,6 @@ import (
 	"github.com/parkalake/parka/internal/keyset"
 	"github.com/parkalake/parka/internal/merge"
 	"github.com/parkalake/parka/internal/sliceio"
-	"github.com/parkalake/parka/schema"
 )
 
 // chunk is a piece that has passed its checks, with what routing needs of each row.
@@ -58,9 +57,9 @@ func newChunk(t *sliceio.Table, p piece) (*chunk, error) {
 	target := t.Schema
 	switch p.op {
 	case Delete:
-		target = optional(t.Schema.Select(sliceio.Roots(slices.Concat(t.Config.Key, t.Config.Ordering, t.Config.Partition))...))
+		target = conform.Nullable(t.Schema.Select(sliceio.Roots(slices.Concat(t.Config.Key, t.Config.Ordering, t.Config.Partition))...))
 	case Partial:
-		target = optional(t.Schema)
+		target = conform.Nullable(t.Schema)
 	}
 	convert := conform.Input
 	if p.sound {
@@ -112,15 +111,6 @@ func hashesOf(keys *array.String) []uint32 {
 		hashes[row] = keyset.Hash(keys.Value(row))
 	}
 	return hashes
-}
-
-// optional returns columns of which rows need to have none.
-func optional(s *schema.Schema) *schema.Schema {
-	target := &schema.Schema{Name: s.Name, Fields: slices.Clone(s.Fields)}
-	for i := range target.Fields {
-		target.Fields[i].Nullable = true
-	}
-	return target
 }
 
 // ownOrdering leaves out the ordering columns that every delete has anyway, to say which row it means.

@@ -34,7 +34,7 @@ func (e Evolution) Asked(t *sliceio.Table) (*schema.Schema, error) {
 	if e.Schema == nil {
 		return t.Schema, nil
 	}
-	asked, err := e.declared(e.Schema.WithoutMeta())
+	asked, err := e.Settings.DeclareAmong(e.Schema.WithoutMeta())
 	if err != nil {
 		return nil, err
 	}
@@ -71,24 +71,6 @@ func holds(stored, asked schema.Type) bool {
 	default:
 		return stored.Equal(asked) || stored.Kind != schema.String && conform.Promotes(asked, stored)
 	}
-}
-
-// declared gives columns the types that the settings declare for any of them.
-func (e Evolution) declared(columns *schema.Schema) (*schema.Schema, error) {
-	declarations, err := e.Settings.Declarations()
-	if err != nil {
-		return nil, err
-	}
-	all := &schema.Schema{Name: columns.Name, Fields: slices.Clone(columns.Fields)}
-	for _, d := range declarations {
-		if all.Index(d.Name) < 0 {
-			all.Fields = append(all.Fields, d.Field)
-		}
-	}
-	if all, err = e.Settings.Declare(all); err != nil {
-		return nil, err
-	}
-	return all.Select(columns.Names()...), nil
 }
 
 // obstacle says why one of Hudi's promotions would change the meaning of what
@@ -187,7 +169,7 @@ func (e *evolver) take(field arrow.Field, values func() (arrow.Array, error)) er
 		return err
 	}
 	given.Fields[0].Type = conform.Inferred(given.Fields[0].Type)
-	if given, err = e.declared(given); err == nil {
+	if given, err = e.Settings.DeclareAmong(given); err == nil {
 		e.columns.Fields = append(e.columns.Fields, conform.Added(given.Fields[0]))
 	}
 	return err
