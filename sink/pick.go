@@ -63,7 +63,12 @@ func (p *picked) Origin(row int) (file string, number, line int64) {
 }
 
 // Absent is nil for a column that every row has.
-func (p *picked) Absent(column int) []bool { return p.absent[column] }
+func (p *picked) Absent(column int) []bool {
+	if p.absent == nil {
+		return nil
+	}
+	return p.absent[column]
+}
 
 func (p *picked) takeAbsent(absent [][]bool) (some bool) {
 	p.absent = make([][]bool, len(absent))

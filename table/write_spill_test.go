@@ -1,6 +1,7 @@
 package table
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -14,6 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/parkalake/parka/internal/columns"
+	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/storage"
 )
 
@@ -88,7 +90,7 @@ func TestSpilledWritesEqualThoseInMemory(t *testing.T) {
 func TestASpilledLoadKeepsRisingKeysApart(t *testing.T) {
 	const rows = 100_000
 	table := openBudgeted(t, 16<<20, Definition{Key: []string{"id"}, Settings: map[string]string{"hoodie.parquet.max.file.size": "200000"}})
-	must(table.Insert(t.Context(), BatchesOf(longRows("id", rows, func(_ string, row int) int64 { return int64(row) }))))
+	must(table.Insert(t.Context(), BatchesOf(longRows("id", rows, rowNumber))))
 	spans := map[string][2]int64{}
 	for batch, err := range table.Scan(t.Context(), Query{Columns: []string{"id", "_hoodie_file_name"}}) {
 		for row, id := range must(batch, err).Column(0).(*array.Int64).Values() {
@@ -135,7 +137,7 @@ func TestASpillThatFailsCommitsNothing(t *testing.T) {
 	options := Options{CreateOnWrite: true, Storage: storage.NewMemory(), Definition: Definition{Key: []string{"id"}}, Memory: 1 << 10, TempDir: t.TempDir() + "/absent"}
 	table := must(Open(t.Context(), "budgeted", options))
 	defer table.Close()
-	_, err := table.Upsert(t.Context(), BatchesOf(longRows("id", 100, func(_ string, row int) int64 { return int64(row) })))
+	_, err := table.Upsert(t.Context(), BatchesOf(longRows("id", 100, rowNumber)))
 	if err == nil || !strings.Contains(err.Error(), options.TempDir) {
 		t.Errorf("got %v", err)
 	}
@@ -149,7 +151,7 @@ func TestASpilledPartialUpsertReadsTheTableAFewTimes(t *testing.T) {
 	const rows = 20_000
 	var opened atomic.Int64
 	store := hooked{storage.NewMemory(), func(verb, name string, call func() error) error {
-		if verb == "Open" && strings.HasSuffix(name, ".parquet") {
+		if verb == "open" && strings.HasSuffix(name, ".parquet") {
 			opened.Add(1)
 		}
 		return call()
@@ -157,7 +159,7 @@ func TestASpilledPartialUpsertReadsTheTableAFewTimes(t *testing.T) {
 	options := Options{CreateOnWrite: true, NoMaintain: true, Storage: store, Definition: Definition{Key: []string{"id"}}, Memory: 1 << 20, TempDir: t.TempDir()}
 	table, ctx := must(Open(t.Context(), "budgeted", options)), t.Context()
 	defer table.Close()
-	must(table.Insert(ctx, BatchesOf(longRows("id a b", rows, func(_ string, row int) int64 { return int64(row) }))))
+	must(table.Insert(ctx, BatchesOf(longRows("id a b", rows, rowNumber))))
 	opened.Store(0)
 	must(table.UpsertPartial(ctx, BatchesOf(longRows("id b", rows/2, func(name string, row int) int64 { return map[string]int64{"id": 2 * int64(row), "b": -1}[name] }))))
 	if got := opened.Load(); got == 0 || got > 3 {
@@ -171,18 +173,61 @@ func TestASpilledPartialUpsertReadsTheTableAFewTimes(t *testing.T) {
 	wantSame(t, "rows", rowsAsText(t, table), want)
 }
 
-func TestAPartialUpsertWeighsTheColumnsThatItLacks(t *testing.T) {
-	names := "id"
-	for i := range 200 {
-		names += fmt.Sprint(" c", i)
+type article struct {
+	ID   int64  `parka:"id,key"`
+	Seen int64  `parka:"seen"`
+	Body string `parka:"body"`
+}
+
+// openArticles returns a table whose writes of 1,000 rows fit in memory as they are given, but not once they are filled.
+func openArticles(t *testing.T, tempDir, properties string) *Table {
+	options := Options{CreateIfAbsent: true, NoMaintain: true, Storage: storage.NewMemory()}
+	roomy := must(OpenTyped[article](t.Context(), "articles", options))
+	var rows []article
+	for id := range int64(1000) {
+		rows = append(rows, article{ID: id, Body: strings.Repeat("x", 2000)})
 	}
-	ids := func(_ string, row int) int64 { return int64(row) }
-	options := Options{CreateOnWrite: true, NoMaintain: true, Storage: storage.NewMemory(), Definition: Definition{Key: []string{"id"}}, Memory: 1 << 20, TempDir: t.TempDir() + "/absent"}
-	table := must(Open(t.Context(), "budgeted", options))
-	defer table.Close()
-	must(table.Insert(t.Context(), BatchesOf(longRows(names, 1, ids))))
-	// As they are given these rows fit, but not once they are filled.
-	if _, err := table.UpsertPartial(t.Context(), BatchesOf(longRows("id c0", 1000, ids))); err == nil || !strings.Contains(err.Error(), options.TempDir) {
-		t.Errorf("want a spill, which fails, but got %v", err)
+	must(roomy.Insert(t.Context(), rows))
+	must(0, roomy.Close())
+	stored := must(storage.ReadFile(t.Context(), options.Storage, layout.Properties))
+	must(0, storage.WriteFile(t.Context(), options.Storage, layout.Properties, append(stored, properties...), storage.CreateOptions{}))
+	table := must(Open(t.Context(), "articles", Options{NoMaintain: true, Storage: options.Storage, Memory: 2 << 20, TempDir: tempDir}))
+	t.Cleanup(func() { must(0, table.Close()) })
+	return table
+}
+
+func rowNumber(_ string, row int) int64 { return int64(row) }
+
+func TestOnlyRowsThatAreFilledWeighAsMuchAsStoredOnes(t *testing.T) {
+	absent, ctx := t.TempDir()+"/absent", t.Context()
+	table := openArticles(t, absent, "hoodie.table.partial.update.mode=IGNORE_DEFAULTS\n")
+	for name, write := range map[string]func(context.Context, Batches) (Commit, error){"an upsert": table.Upsert, "a partial upsert": table.UpsertPartial} {
+		if _, err := write(ctx, BatchesOf(longRows("id seen", 1000, rowNumber))); err == nil || !strings.Contains(err.Error(), absent) {
+			t.Errorf("%s should spill, which fails, but got %v", name, err)
+		}
+	}
+	if commit := must(table.DeleteKeys(ctx, BatchesOf(longRows("id", 1000, rowNumber)))); commit.Deleted != 1000 {
+		t.Errorf("deleted %d rows", commit.Deleted)
+	}
+}
+
+// unasked is a batch that cannot say which values it lacks.
+type unasked struct{ arrow.RecordBatch }
+
+func (unasked) Absent(int) []bool { panic("only partial rows lack values") }
+
+func TestRowsHeldInMemoryAreSortedIntoSharesToBeFilled(t *testing.T) {
+	table, ctx := openArticles(t, t.TempDir(), ""), t.Context()
+	tx := must(table.Begin(ctx))
+	must(0, tx.UpsertPartial(ctx, BatchesOf(longRows("id seen", 900, rowNumber))))
+	must(0, tx.DeleteKeys(ctx, BatchesOf(unasked{longRows("id", 100, rowNumber)})))
+	must(tx.Commit(ctx))
+	var want []string
+	for id := 100; id < 1000; id++ {
+		want = append(want, fmt.Sprint(id, " ", id*(1-id/900), " ", strings.Repeat("x", 2000)))
+	}
+	slices.Sort(want)
+	if !slices.Equal(rowsAsText(t, table), want) {
+		t.Error("the rows differ")
 	}
 }

@@ -1,8 +1,10 @@
 package columns
 
 import (
+	"bytes"
 	"math/bits"
 	"sync"
+	"testing"
 )
 
 // Arena lends buffers that go back together, so that a stream of batches need not
@@ -15,15 +17,21 @@ type Arena struct {
 const (
 	// Buffers outside these sizes are not worth pooling.
 	leastLent, mostLent = 4 << 10, 64 << 20
+	// leastSpoiled is the least size that has a class.
+	leastSpoiled = 8
 	// Sizes are rounded up to one of four steps between two powers of two.
 	stepBits = 2
 )
 
 var idle [32 << stepBits]sync.Pool
 
+// spoiling has small buffers lent too, and the start of each overwritten on its release,
+// so that any test shows a use after that.
+var spoiling, spoil = testing.Testing(), bytes.Repeat([]byte{0xA5}, leastLent)
+
 // Bytes returns size bytes of unspecified content. Their spare capacity may be used.
 func (a *Arena) Bytes(size int) []byte {
-	if a == nil || size < leastLent || size > mostLent {
+	if a == nil || size > mostLent || size < leastLent && (!spoiling || size < leastSpoiled) {
 		return make([]byte, size)
 	}
 	class, rounded := classOf(size)
@@ -47,6 +55,9 @@ func (a *Arena) Release() {
 		return
 	}
 	for _, buffer := range a.lent {
+		if spoiling {
+			copy(*buffer, spoil)
+		}
 		class, _ := classOf(len(*buffer))
 		idle[class].Put(buffer)
 	}

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/keycache"
 	"github.com/parkalake/parka/internal/layout"
+	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/internal/sliceio"
 	"github.com/parkalake/parka/storage"
 )
@@ -74,46 +76,51 @@ func openCache(ctx context.Context, t *sliceio.Table) (*keycache.Session, error)
 // ask has the cache answer for all the files that it can.
 func (s *search) ask(ctx context.Context, session *keycache.Session) error {
 	for {
-		names, answered := make([]string, len(s.sliceOf)), 0
-		for i, slice := range s.slices {
-			answered += s.cover(session, i, names[s.first[i]:][:1+len(slice.Logs)])
+		names := make([]string, len(s.sliceOf))
+		var answered atomic.Int64
+		err := parallel.Each(ctx, s.threads, len(s.slices), func(ctx context.Context, i int) error {
+			answered.Add(int64(s.cover(ctx, session, i, names[s.first[i]:][:1+len(s.slices[i].Logs)])))
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 		hits, whole, err := session.Find(ctx, s.keys.Keys(), names, s.threads)
 		if err != nil {
 			return err
 		}
 		if whole {
-			s.table.Cache.Answered.Add(int64(answered))
+			s.table.Cache.Answered.Add(answered.Load())
 			s.hits = blocksOf(hits)
 			return nil
 		}
 	}
 }
 
-// cover settles the cache's share of a slice, and names and counts its files.
-func (s *search) cover(session *keycache.Session, i int, names []string) (files int) {
-	slice, share := s.slices[i], share{}
+// cover settles the cache's coverage of a slice, and names and counts its files.
+func (s *search) cover(ctx context.Context, session *keycache.Session, i int, names []string) (files int) {
+	slice, known := s.slices[i], coverage{}
 	if slice.Base != nil {
 		name := nameOf(*slice.Base)
-		if _, share.base = session.Covers(name); share.base {
+		if _, known.base = session.Covers(name); known.base {
 			names[0], files = name, 1
 		}
 	}
 	for _, log := range slice.Logs {
 		writer, covered := session.Covers(nameOf(log))
-		if !covered || !s.table.Counts(log, writer) {
+		if !covered || !s.table.Counts(ctx, log, writer) {
 			break
 		}
-		share.writers = append(share.writers, writer)
+		known.writers = append(known.writers, writer)
 	}
-	if !independent(share.writers) {
-		share.writers = nil
+	if !independent(known.writers) {
+		known.writers = nil
 	}
-	for j := range share.writers {
+	for j := range known.writers {
 		names[1+j] = nameOf(slice.Logs[j])
 	}
-	s.shares[i] = share
-	return files + len(share.writers)
+	s.answered[i] = known
+	return files + len(known.writers)
 }
 
 // independent reports whether logs by these writers are merged file by file. Blocks

@@ -11,10 +11,10 @@ import (
 )
 
 func (s *search) inLogs(ctx context.Context, slice int) ([]keycache.Hits, error) {
-	share := &s.shares[slice]
-	hits, writers, err := s.inLogsFrom(ctx, slice, len(share.writers), s.builder)
-	if err == nil && len(share.writers) > 0 && !independent(slices.Concat(share.writers, writers)) {
-		share.writers, share.overruled = nil, true
+	known := &s.answered[slice]
+	hits, writers, err := s.inLogsFrom(ctx, slice, len(known.writers), s.builder)
+	if err == nil && len(known.writers) > 0 && !independent(slices.Concat(known.writers, writers)) {
+		known.writers, known.overruled = nil, true
 		hits, _, err = s.inLogsFrom(ctx, slice, 0, nil)
 	}
 	return []keycache.Hits{hits}, err

@@ -2,11 +2,29 @@ package index
 
 import (
 	"context"
+	"iter"
 	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/sliceio"
 )
+
+// Read is sliceio.Read after Narrow.
+func Read[T any](
+	ctx context.Context, t *sliceio.Table, in []filegroup.Slice, query sliceio.Query, threads int,
+	finish func(slice int, batch arrow.RecordBatch) (T, error),
+) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		in, query, err := Narrow(ctx, t, in, query, threads)
+		if err != nil {
+			yield(*new(T), err)
+			return
+		}
+		sliceio.Read(ctx, t, in, query, threads, finish)(yield)
+	}
+}
 
 // Narrow spares a read by key the files and rows that have none of its keys, where
 // the cache can tell. The slices keep their places, though some are left without files.
@@ -39,7 +57,7 @@ func Narrow(ctx context.Context, t *sliceio.Table, in []filegroup.Slice, query s
 		// Where rows fill each other, a partial update of any key changes how all are merged.
 		all := t.Fills() && slices.Contains(logs, true)
 		for j, log := range slice.Logs {
-			if all || logs[min(j, len(s.shares[i].writers))] {
+			if all || logs[min(j, len(s.answered[i].writers))] {
 				narrowed[i].Logs = append(narrowed[i].Logs, log)
 			}
 		}

@@ -19,7 +19,7 @@ type search struct {
 	keys    *keyset.Set
 	threads int
 
-	shares []share // by slice
+	answered []coverage // by slice
 	// builder is nil unless the files that are read go into the cache.
 	builder *keycache.Builder
 	hits    [][]keycache.Hit
@@ -27,8 +27,8 @@ type search struct {
 	sideBySide int
 }
 
-// share says how much of a slice the cache has answered for.
-type share struct {
+// coverage says how much of a slice the cache has answered for.
+type coverage struct {
 	base bool
 	// writers has the instant of each log that it has answered for. These are the
 	// first ones. Hits in the rest bear the number of the first of those.
@@ -38,7 +38,7 @@ type share struct {
 }
 
 func newSearch(t *sliceio.Table, in []filegroup.Slice, keys *keyset.Set, threads int) *search {
-	return &search{numbering: number(in), table: t, slices: in, keys: keys, threads: threads, shares: make([]share, len(in))}
+	return &search{numbering: number(in), table: t, slices: in, keys: keys, threads: threads, answered: make([]coverage, len(in))}
 }
 
 func (s *search) run(ctx context.Context) error {
@@ -88,14 +88,14 @@ func (s *search) unread() (all []unread) {
 	// Caching a file costs nearly as much again as reading its keys, so one search takes on only half of a large table.
 	taken, limit := int64(0), max(eagerBytes, scanCost(s.slices)/2)
 	for i, slice := range s.slices {
-		if slice.Base != nil && !s.shares[i].base {
+		if slice.Base != nil && !s.answered[i].base {
 			task := unread{slice: i, base: true}
 			if s.builder != nil && taken < limit {
 				task.builder, task.eager = s.builder, taken < eagerBytes
 			}
 			all, taken = append(all, task), taken+slice.Base.Size+fileCost
 		}
-		if len(s.shares[i].writers) < len(slice.Logs) {
+		if len(s.answered[i].writers) < len(slice.Logs) {
 			all = append(all, unread{slice: i})
 		}
 	}
@@ -118,9 +118,9 @@ func (s *search) scan(ctx context.Context) error {
 		}
 		return err
 	})
-	if slices.ContainsFunc(s.shares, func(share share) bool { return share.overruled }) {
+	if slices.ContainsFunc(s.answered, func(c coverage) bool { return c.overruled }) {
 		for i, block := range s.hits {
-			s.hits[i] = slices.DeleteFunc(block, func(hit keycache.Hit) bool { return s.shares[s.sliceOf[hit.File]].overruled && !s.isBase(hit.File) })
+			s.hits[i] = slices.DeleteFunc(block, func(hit keycache.Hit) bool { return s.answered[s.sliceOf[hit.File]].overruled && !s.isBase(hit.File) })
 		}
 	}
 	s.hits = append(s.hits, blocksOf(slices.Concat(found...))...)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/formats/logfile"
+	"github.com/parkalake/parka/internal/layout"
 	"github.com/parkalake/parka/internal/merge"
 	"github.com/parkalake/parka/schema"
 )
@@ -64,9 +65,29 @@ func (t *Table) LogVersions(ctx context.Context, logs []filegroup.File, visit fu
 	return writers, err
 }
 
-// Counts reports whether a log that LogVersions gave a writer for is part of its slice.
-func (t *Table) Counts(log filegroup.File, writer string) bool {
-	return t.Config.Version >= 8 && writer == log.Instant || t.Sees(writer)
+// Counts reports whether a log that LogVersions gave a writer for is still that writer's, and part
+// of its slice. Before version 8 another engine may use the name again after a rollback.
+func (t *Table) Counts(ctx context.Context, log filegroup.File, writer string) bool {
+	if writer == log.Instant && t.Config.Version >= 8 {
+		return true
+	}
+	return t.Sees(writer) && (writer == layout.InstantOfToken(log.Token) || writer == t.firstWriter(ctx, log))
+}
+
+// firstWriter is empty for a log that cannot be read. Whoever reads it in earnest will say why.
+func (t *Table) firstWriter(ctx context.Context, log filegroup.File) string {
+	source := logSource{file: log, store: t.Store}
+	if source.open(ctx) != nil {
+		return ""
+	}
+	defer source.close()
+	for block, err := range logfile.Blocks(&source, source.reader.Size()) {
+		if err != nil {
+			break
+		}
+		return block.Header[logfile.InstantTime]
+	}
+	return ""
 }
 
 func (t *Table) stretchOf(c change) (s Stretch, err error) {

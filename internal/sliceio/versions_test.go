@@ -82,6 +82,22 @@ func TestTheIndexAgreesWithAMergedRead(t *testing.T) {
 	}
 }
 
+// A write that was rolled back counts as committed once it is older than the whole timeline.
+func TestTheIndexKnowsALogFromAnotherOfItsNameAndSize(t *testing.T) {
+	cache, store := &keycache.Cache{Dir: t.TempDir(), Always: true}, storage.NewMemory()
+	properties := &config.Table{Version: 6, BaseFormat: "parquet", Ordering: []string{"ts"}, Merging: config.Merging{SharesLogs: true}}
+	table := must(sliceio.NewTable(store, properties, sliceio.TestColumns))
+	table.Current = func(context.Context) ([]filegroup.Slice, error) { return nil, nil }
+	for i, content := range [][]byte{sliceio.Data("20", "a,1,0,0"), sliceio.Data("21", "b,1,0,0")} {
+		log := filegroup.File{FileID: "f", Instant: "10", LogVersion: 1, Size: int64(len(content))}
+		must(0, storage.WriteFile(t.Context(), store, log.Path(), content, storage.CreateOptions{}))
+		checkIndex(t, fmt.Sprint("log ", i), *table, cache, []filegroup.Slice{{Logs: []filegroup.File{log}}})
+	}
+	if cache.Answered.Load() == 0 {
+		t.Error("the cache never answered")
+	}
+}
+
 func checkIndex(t *testing.T, when string, table sliceio.Table, cache *keycache.Cache, in []filegroup.Slice) {
 	ctx, keys := t.Context(), keyset.Of("a", "b", "c", "d")
 	read := func(in []filegroup.Slice, query sliceio.Query) (rows []string) {

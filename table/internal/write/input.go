@@ -3,7 +3,6 @@ package write
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -40,6 +39,8 @@ type Input struct {
 	retained []arrow.RecordBatch
 	// weight is the memory that the rows would take to be written in one go.
 	weight int64
+	// storedWidth is the size of a row of the table, if that was measured.
+	storedWidth int64
 	// file is nil unless the pieces are spilled, and shares until they are sorted by key.
 	file, shares *spill.File
 }
@@ -47,8 +48,6 @@ type Input struct {
 const (
 	// pieceRows is small enough to share one large batch among the cores.
 	pieceRows = 64 << 10
-	// rowWeight is what a row's key text, its place among the keys and its stored version take.
-	rowWeight = 200
 	// piecesInBudget keeps the few pieces that are read back at once small beside the budget.
 	piecesInBudget = 32
 )
@@ -80,7 +79,10 @@ func (in *Input) addBatch(op Op, batch arrow.RecordBatch, before int64) error {
 	weight := columns.Bytes(batch) + rows*rowWeight
 	step := max(1, min(pieceRows, limit/piecesInBudget/max(1, weight/max(1, rows))))
 	source, _ := batch.(origin)
-	gaps, _ := batch.(sparse)
+	var gaps sparse
+	if op == Partial {
+		gaps, _ = batch.(sparse)
+	}
 	borrowed := columns.Borrow(batch)
 	for start := int64(0); start < rows; start += step {
 		part := borrowed.NewSlice(start, min(start+step, rows))
@@ -102,19 +104,6 @@ func (in *Input) addBatch(op Op, batch arrow.RecordBatch, before int64) error {
 	}
 	in.releaseBatches()
 	return nil
-}
-
-// fills reports whether rows may take values from the versions before them.
-func (in *Input) fills(t *sliceio.Table) bool {
-	return t.Fills() || slices.ContainsFunc(in.pieces, func(p piece) bool { return p.op == Partial })
-}
-
-// weightIn is the input's weight in a table. A few columns of a row bring in its stored version, and then grow to that size.
-func (in *Input) weightIn(t *sliceio.Table) int64 {
-	if !in.fills(t) {
-		return in.weight
-	}
-	return max(in.weight, rowsIn(in.pieces)*(rowWeight+2*columns.UsualBytes(t.Schema.Arrow().Fields()...)))
 }
 
 func rowsIn(pieces []piece) int64 {

@@ -52,7 +52,7 @@ func newLedger(t *sliceio.Table, in []filegroup.Slice, file *spill.File) *ledger
 	return l
 }
 
-// enter fills a new ledger. With a file, it keeps none of their memory.
+// enter fills a new ledger. With a file, it keeps none of the routed rows in memory.
 func (l *ledger) enter(ctx context.Context, r *routes, threads int) error {
 	c, batchRows := r.changes, sliceio.BatchRows(r.changes.sources)
 	runRows := batchRows

@@ -65,17 +65,17 @@ func rowQuery(t *sliceio.Table) sliceio.Query {
 
 // dealRows prepares storedRows for a spilled input that has gaps to fill.
 func (l *lookup) dealRows(ctx context.Context, p *Prepared, threads int) error {
-	if len(l.in) == 0 || !p.hasGaps(l.table) {
+	if len(l.in) == 0 || p.sieve == nil {
 		return nil
 	}
 	l.rows = newDealer(l.table.Memory, len(p.shares), threads)
 	query := rowQuery(l.table)
-	query.Lend = true
+	query.Keys, query.Lend = p.sieve.keys, true
 	sorted := func(_ int, batch arrow.RecordBatch) (hand, error) {
 		keys := batch.Column(0).(*array.String)
 		return l.rows.sorted(batch, keys, p.sieve.passing(keys))
 	}
-	for next, err := range sliceio.Read(ctx, l.table.Sharing(2), l.in, query, l.rows.threads, sorted) {
+	for next, err := range index.Read(ctx, l.table.Sharing(2), l.in, query, l.rows.threads, sorted) {
 		if err == nil {
 			err = l.rows.add(ctx, next)
 		}
@@ -99,11 +99,7 @@ func (l *lookup) storedRows(ctx context.Context, c *changes, threads int) slicei
 		} else if len(l.in) > 0 {
 			query := rowQuery(l.table)
 			query.Keys = c.keys
-			if in, query, err := index.Narrow(ctx, l.table, l.in, query, threads); err != nil {
-				yield(nil, err)
-			} else {
-				sliceio.Read(ctx, l.table, in, query, threads, sliceio.Unchanged)(yield)
-			}
+			index.Read(ctx, l.table, l.in, query, threads, sliceio.Unchanged)(yield)
 		}
 	}
 }

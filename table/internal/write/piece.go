@@ -20,7 +20,7 @@ type piece struct {
 	count int64
 	// origin is nil for rows from memory.
 	origin origin
-	// sparse is nil if every row has all of the columns.
+	// sparse is nil but for partial rows that differ in their columns.
 	sparse sparse
 	// sound means that its variants have been checked.
 	sound bool
@@ -75,9 +75,7 @@ func (p *piece) spillTo(file *spill.File) error {
 	if err != nil {
 		return err
 	}
-	if p.op != Partial {
-		p.sparse = nil
-	} else if p.sparse != nil {
+	if p.sparse != nil {
 		flags := make(absences, p.rows.NumCols())
 		for column := range flags {
 			if absent := p.sparse.Absent(column); absent != nil {

@@ -21,7 +21,7 @@ type Prepared struct {
 	shares [][]shareBlock
 	pieces []piece
 	// sieve is nil unless the shares have gaps to fill.
-	sieve sieve
+	sieve *sieve
 }
 
 // Prepare checks the rows against a table, which need not exist yet, and touches nothing.

@@ -41,7 +41,7 @@ func (in *Input) scatter(ctx context.Context, p *Prepared, weight int64, threads
 	in.shares.Close()
 	d := newDealer(in.Memory, int(min(ceilDiv(weight, in.Memory.Share(sharesInBudget).Limit()), p.rows(), maxShares)), threads)
 	in.shares, p.reach, p.shares = d.file, newReach(), d.shares
-	if in.fills(p.table) {
+	if in.filling(p.table) > 0 {
 		p.sieve = newSieve(p.rows(), in.Memory)
 	}
 	tasks := func(yield func(parallel.Task[labelled], error) bool) {
@@ -64,7 +64,7 @@ func (in *Input) scatter(ctx context.Context, p *Prepared, weight int64, threads
 			return err
 		}
 		p.include(p.table.Config, next.chunk)
-		p.sieve.add(next.chunk.hashes)
+		p.sieve.add(next.chunk)
 		next.arena.Release()
 		if err := d.add(ctx, next.hand); err != nil {
 			return err

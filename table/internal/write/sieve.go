@@ -2,6 +2,7 @@ package write
 
 import (
 	"math/bits"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -9,28 +10,48 @@ import (
 	"github.com/parkalake/parka/internal/spill"
 )
 
-// sieve has a bit for each of a spilled input's keys, by which most other keys are turned away.
-type sieve []uint64
-
-func newSieve(keys int64, memory spill.Budget) sieve {
-	const bitsPerKey, sievesInBudget, hashBits = 16, 16, 32
-	size := min(keys*bitsPerKey, 8*memory.Share(sievesInBudget).Limit(), 1<<(hashBits-1))
-	return make(sieve, 1<<bits.Len64(uint64(size/64)))
+// sieve tells which stored rows a spilled input may have keys for. It holds the
+// keys if they fit, and otherwise two bits for each. A nil one holds nothing.
+type sieve struct {
+	keys  *keyset.Set
+	words []uint64
 }
 
-// add does nothing to a nil sieve.
-func (s sieve) add(hashes []uint32) {
-	for i := 0; s != nil && i < len(hashes); i++ {
-		s[int(hashes[i]>>6)&(len(s)-1)] |= 1 << (hashes[i] & 63)
+func newSieve(keys int64, memory spill.Budget) *sieve {
+	// With this many bits, about one in 4,000 other keys passes.
+	const bitsPerKey, sievesInBudget, mostBits = 256, 8, 1 << 31
+	room := memory.Share(sievesInBudget).Limit()
+	if keys*rowWeight <= room {
+		return &sieve{keys: keyset.New(int(keys))}
+	}
+	return &sieve{words: make([]uint64, 1<<bits.Len64(uint64(min(keys*bitsPerKey, 8*room, mostBits)/128)))}
+}
+
+func (s *sieve) add(c *chunk) {
+	for row := 0; s != nil && row < len(c.hashes); row++ {
+		if s.keys != nil {
+			s.keys.AddHashed(strings.Clone(c.keys.Value(row)), c.hashes[row])
+		} else {
+			word, mask := s.bitsOf(c.hashes[row])
+			*word |= mask
+		}
 	}
 }
 
-// passing returns the rows whose keys may have been added.
-func (s sieve) passing(keys *array.String) (rows []int32) {
+func (s *sieve) bitsOf(hash uint32) (word *uint64, mask uint64) {
+	const golden = 0x9E3779B1
+	return &s.words[int(hash>>6)&(len(s.words)-1)], 1<<(hash&63) | 1<<(hash*golden>>26)
+}
+
+// passing returns the rows whose keys may have been added. With keys, a read by those has chosen already.
+func (s *sieve) passing(keys *array.String) (rows []int32) {
 	for row := range keys.Len() {
-		if hash := keyset.Hash(keys.Value(row)); s[int(hash>>6)&(len(s)-1)]>>(hash&63)&1 != 0 {
-			rows = append(rows, int32(row))
+		if s.keys == nil {
+			if word, mask := s.bitsOf(keyset.Hash(keys.Value(row))); *word&mask != mask {
+				continue
+			}
 		}
+		rows = append(rows, int32(row))
 	}
 	return rows
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/parkalake/parka/filegroup"
 	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/index"
 	"github.com/parkalake/parka/internal/keygen"
 	"github.com/parkalake/parka/internal/keyset"
 	"github.com/parkalake/parka/internal/sliceio"
@@ -54,7 +55,7 @@ func (c *changes) checkStoredSpellings(ctx context.Context, t *sliceio.Table, in
 		return nil
 	}
 	query := sliceio.Query{Columns: append([]string{schema.RecordKey}, t.Config.Key...), Keys: c.ambiguous}
-	for stored, err := range sliceio.Read(ctx, t, in, query, threads, sliceio.Unchanged) {
+	for stored, err := range index.Read(ctx, t.Sharing(sharesAtOnce), in, query, threads, sliceio.Unchanged) {
 		if err != nil {
 			return err
 		}

@@ -44,9 +44,13 @@ type Source func(ctx context.Context, table *snapshot.Snapshot) (*Prepared, erro
 func (in *Input) Source(prepared *Prepared, threads int) Source {
 	return func(ctx context.Context, current *snapshot.Snapshot) (*Prepared, error) {
 		table, err := asStored(ctx, current)
-		if err == nil && !prepared.suits(table) {
-			prepared, err = in.Prepare(ctx, table, threads)
+		if err != nil || prepared.suits(table) {
+			return prepared, err
 		}
+		if err := in.weighStored(ctx, current); err != nil {
+			return nil, err
+		}
+		prepared, err = in.Prepare(ctx, table, threads)
 		return prepared, err
 	}
 }
