@@ -88,7 +88,7 @@ func (f *rowFlags) print(ctx context.Context, a *app, rows table.Batches) error 
 	}
 	options.Width, _ = a.terminalWidth()
 	if format == "arrow" {
-		widenPipe(a.stdout)
+		return writeRows(forBulk(a.stdout), format, options, rows)
 	}
 	return writeRows(a.stdout, format, options, rows)
 }

@@ -4,4 +4,4 @@ package main
 
 import "io"
 
-func widenPipe(io.Writer) {}
+func forBulk(w io.Writer) io.Writer { return w }
