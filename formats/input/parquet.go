@@ -11,6 +11,7 @@ import (
 
 	"github.com/parkalake/parka/formats/parquet"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/schema"
 )
 
@@ -83,8 +84,9 @@ func (f *parquetFormat) read(ctx context.Context, p *plan) iter.Seq[task] {
 		for group := range reader.RowGroups() {
 			before := start
 			start += reader.RowGroupRows(group)
+			options := parquet.ReadOptions{Threads: columnThreads(reader, group, p.source)}
 			if !yield(func(ctx context.Context, emit func(piece) error) error {
-				err := f.emitGroup(reader.Read(ctx, group, want), before, p, emit)
+				err := f.emitGroup(reader.ReadWith(ctx, group, want, options), before, p, emit)
 				if finished.Add(1) == int64(reader.RowGroups()) && stop() {
 					source.close()
 				}
@@ -94,6 +96,16 @@ func (f *parquetFormat) read(ctx context.Context, p *plan) iter.Seq[task] {
 			}
 		}
 	}
+}
+
+// columnThreads shares out a row group's columns where the groups cannot keep the
+// threads busy: they are too few, or so long that the later ones wait for their turn.
+func columnThreads(reader *parquet.File, group int, s *Source) int {
+	const longGroup = 256 << 10
+	if reader.RowGroupRows(group) > longGroup {
+		return parallel.Threads(s.options.Threads)
+	}
+	return parallel.Share(s.options.Threads, reader.RowGroups()*len(s.files))
 }
 
 func (f *parquetFormat) emitGroup(batches iter.Seq2[arrow.RecordBatch, error], before int64, p *plan, emit func(piece) error) error {

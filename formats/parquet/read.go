@@ -1,10 +1,12 @@
 package parquet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -12,6 +14,7 @@ import (
 	"github.com/parkalake/parka/formats/parquet/internal/chunk"
 	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/errs"
+	"github.com/parkalake/parka/internal/parallel"
 	"github.com/parkalake/parka/schema"
 )
 
@@ -42,6 +45,8 @@ type ReadOptions struct {
 	// smaller. It need not clear them. Once the caller has done with a batch,
 	// all that it gave before that batch was yielded may be reused.
 	Allocate func(size int) []byte
+	// Threads, if over 1, is how many columns are decoded at once. With Allocate it is not used.
+	Threads int
 }
 
 // ReadWith is Read with options.
@@ -171,11 +176,15 @@ func (r *groupReader) next(limit int64) (arrow.RecordBatch, error) {
 // take decodes as many rows as every leaf can afford.
 func (r *groupReader) take(limit int64) (leaves []chunk.Rows, rows int, err error) {
 	rows = int(min(limit, r.rowsPerBatch))
-	for i, reader := range r.chunks {
-		budget := min(batchBytes, reader.RowBytes()*float64(r.rowsPerBatch)) + batchBytes/float64(2*len(r.chunks))
-		if rows, err = reader.Fill(rows, int(budget)); err != nil {
-			return nil, 0, r.inLeaf(i, err)
+	if r.Threads > 1 && r.Allocate == nil {
+		rows, err = r.fillAtOnce(rows)
+	} else {
+		for leaf := 0; err == nil && leaf < len(r.chunks); leaf++ {
+			rows, err = r.fill(leaf, rows)
 		}
+	}
+	if err != nil {
+		return nil, 0, err
 	}
 	r.left -= int64(rows)
 	leaves = make([]chunk.Rows, len(r.chunks))
@@ -185,4 +194,28 @@ func (r *groupReader) take(limit int64) (leaves []chunk.Rows, rows int, err erro
 		}
 	}
 	return leaves, rows, nil
+}
+
+func (r *groupReader) fill(leaf, rows int) (int, error) {
+	reader := r.chunks[leaf]
+	budget := min(batchBytes, reader.RowBytes()*float64(r.rowsPerBatch)) + batchBytes/float64(2*len(r.chunks))
+	rows, err := reader.Fill(rows, int(budget))
+	if err != nil {
+		return 0, r.inLeaf(leaf, err)
+	}
+	return rows, nil
+}
+
+// fillAtOnce starts with the widest leaves, so that the threads end together.
+func (r *groupReader) fillAtOnce(rows int) (int, error) {
+	order, filled, faults := make([]int, len(r.chunks)), make([]int, len(r.chunks)), make([]error, len(r.chunks))
+	for leaf := range order {
+		order[leaf] = leaf
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(r.chunks[b].RowBytes(), r.chunks[a].RowBytes()) })
+	err := parallel.Each(context.Background(), r.Threads, len(order), func(_ context.Context, i int) error {
+		filled[order[i]], faults[order[i]] = r.fill(order[i], rows)
+		return nil
+	})
+	return slices.Min(append(filled, rows)), cmp.Or(append(faults, err)...)
 }

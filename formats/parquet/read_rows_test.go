@@ -51,6 +51,7 @@ func TestChosenRowsInLentMemory(t *testing.T) {
 		var memory dirtyMemory
 		all := read(ReadOptions{}, func() {})
 		sameRows(t, read(ReadOptions{Allocate: memory.allocate}, memory.spoil), all)
+		sameRows(t, read(ReadOptions{Threads: 3}, func() {}), all)
 		for _, gap := range []int{3, 3000, 9000} {
 			chosen, want := []int64{}, []string(nil)
 			for row := rng.IntN(gap); row < len(all); row += 1 + rng.IntN(gap) {

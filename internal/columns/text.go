@@ -2,6 +2,8 @@ package columns
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -63,4 +65,13 @@ func (a *Arena) Numbered(prefix string, first, count int) *array.String {
 		b.End()
 	}
 	return b.Array()
+}
+
+// Leading returns the first bytes of a value, up to eight, as the upper end of a number. That is
+// ordered as they are. The value has size bytes, and starts data, which usually goes on past it.
+func Leading(data []byte, size int) uint64 {
+	if len(data) < 8 {
+		data = append(make([]byte, 0, 8), data...)[:8]
+	}
+	return binary.BigEndian.Uint64(data) &^ (math.MaxUint64 >> uint(8*size))
 }

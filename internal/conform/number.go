@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/float16"
 
 	"github.com/parkalake/parka/internal/errs"
@@ -163,8 +164,10 @@ func (c column) betweenDecimals(values *array.Decimal128) (arrow.Array, *errs.In
 	if int(values.DataType().(*arrow.Decimal128Type).Scale) != c.Type.Scale {
 		return c.viaText(values, speller(values))
 	}
+	highest := decimal128.GetMaxValue(int32(c.Type.Precision))
+	lowest := highest.Negate()
 	for row, value := range values.Values() {
-		if (!value.FitsInPrecision(int32(c.Type.Precision)) || value.Abs().Sign() < 0) && c.counts(values, row) {
+		if (value.Greater(highest) || lowest.Greater(value)) && c.counts(values, row) {
 			return nil, at(row, text.Refusal(c.path, string(speller(values)(nil, row)), c.Type, text.ErrRange))
 		}
 	}

@@ -2,9 +2,13 @@ package keygen
 
 import (
 	"errors"
+	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/config"
@@ -57,6 +61,33 @@ func TestABareValueCannotLeaveTheTable(t *testing.T) {
 	for _, value := range []string{"..", "a/../../b", "/etc", ".hoodie", "a//b", "a\x00"} {
 		if paths, _, err := Partitions(table, []arrow.Array{columns.Strings([]string{"fine", value})}, 2); !errors.Is(err, errs.ErrBadInput) {
 			t.Errorf("%q: got %q, %v", value, paths, err)
+		}
+	}
+}
+
+func TestARowHasThePartitionThatItWouldHaveAlone(t *testing.T) {
+	random, table := rand.New(rand.NewPCG(1, 2)), &config.Table{Partition: []string{"p"}, URLEncode: true}
+	texts, numbers := array.NewStringBuilder(memory.DefaultAllocator), array.NewInt64Builder(memory.DefaultAllocator)
+	for range 3000 {
+		if random.IntN(10) == 0 {
+			texts.AppendNull()
+			numbers.AppendNull()
+			continue
+		}
+		texts.Append(strings.Repeat("a", random.IntN(18)) + []string{"", "\x00", "\x01", "b"}[random.IntN(4)])
+		numbers.Append(random.Int64N(600) - 300)
+	}
+	for _, all := range []arrow.Array{texts.NewArray(), numbers.NewArray()} {
+		values := array.NewSlice(all, 7, int64(all.Len()))
+		paths, ofRow, err := Partitions(table, []arrow.Array{values}, values.Len())
+		if err != nil {
+			t.Fatal(err)
+		}
+		for row, position := range ofRow {
+			alone, _, err := Partitions(table, []arrow.Array{array.NewSlice(values, int64(row), int64(row+1))}, 1)
+			if err != nil || paths[position] != alone[0] {
+				t.Fatalf("%q is in %q, and alone in %q: %v", values.ValueStr(row), paths[position], alone, err)
+			}
 		}
 	}
 }

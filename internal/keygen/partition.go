@@ -41,7 +41,13 @@ func Partitions(table *config.Table, values []arrow.Array, rows int) (paths []st
 		raw   []byte
 		ends  = make([]int, len(values))
 	)
+	recent := newRecent(values)
 	for row := range rows {
+		slot := recent.slotOf(row)
+		if slot != nil && slot.filled {
+			ofRow[row] = slot.position
+			continue
+		}
 		raw = raw[:0]
 		for i, column := range values {
 			if column.IsValid(row) {
@@ -59,7 +65,9 @@ func Partitions(table *config.Table, values []arrow.Array, rows int) (paths []st
 			position, _ = known.Add(string(raw))
 			paths = append(paths, path)
 		}
-		ofRow[row] = int32(position)
+		if ofRow[row] = int32(position); slot != nil {
+			slot.filled, slot.position = true, int32(position)
+		}
 	}
 	return paths, ofRow, nil
 }

@@ -45,3 +45,27 @@ func TestGroupsKeepEachKeysOrder(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryRepeatedHashIsFoundAndFewOthers(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, size := range []int{0, 1, 100, 200_000} {
+		hashes, counts := make([]uint32, size), map[uint32]int{}
+		for i := range hashes {
+			if hashes[i] = random.Uint32(); i%50 == 49 {
+				hashes[i] = []uint32{0, hashes[random.IntN(i)]}[min(i/50, 1)]
+			}
+			counts[hashes[i]]++
+		}
+		repeated, others := RepeatedAmong([][]uint32{hashes[:size/3], nil, hashes[size/3:]}), 0
+		for hash, count := range counts {
+			if count > 1 && !repeated.MayHave(hash) {
+				t.Fatalf("of %d hashes, %x came %d times", size, hash, count)
+			} else if count == 1 && repeated.MayHave(hash) {
+				others++
+			}
+		}
+		if others > 2+size/100 {
+			t.Errorf("of %d hashes, %d that came once seem repeated", size, others)
+		}
+	}
+}

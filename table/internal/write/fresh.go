@@ -2,7 +2,6 @@ package write
 
 import (
 	"context"
-	"math/bits"
 
 	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/keygen"
@@ -24,22 +23,16 @@ func (c *changes) groupUnlessFresh(ctx context.Context) error {
 	return c.group(ctx)
 }
 
-// distinct compares only the few keys whose hashes meet in a bitmap, which is
-// small enough for the processor's cache.
+// distinct compares only the few keys whose hashes are equal.
 func (c *changes) distinct() bool {
-	const bitsPerKey = 8
-	words := 1 << min(bits.Len(uint(c.rows*bitsPerKey/64)), 32-6)
-	seen := make([]struct{ once, twice uint64 }, words)
-	for _, chunk := range c.chunks {
-		for _, hash := range chunk.hashes {
-			word, bit := &seen[int(hash>>6)&(words-1)], uint64(1)<<(hash&63)
-			word.once, word.twice = word.once|bit, word.twice|word.once&bit
-		}
+	hashes := make([][]uint32, len(c.chunks))
+	for i, chunk := range c.chunks {
+		hashes[i] = chunk.hashes
 	}
-	suspects := keyset.New(c.rows / bitsPerKey)
+	repeated, suspects := keyset.RepeatedAmong(hashes), keyset.New(0)
 	for _, chunk := range c.chunks {
 		for row, hash := range chunk.hashes {
-			if seen[int(hash>>6)&(words-1)].twice>>(hash&63)&1 == 0 {
+			if !repeated.MayHave(hash) {
 				continue
 			}
 			if _, added := suspects.AddHashed(chunk.keys.Value(row), hash); !added {

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"math/bits"
+
+	"github.com/parkalake/parka/internal/columns"
 )
 
 const (
@@ -65,15 +67,22 @@ func (d *dictionary) appendIDs(ids []int32, values *Values) []int32 {
 		}
 	default:
 		if values.constant(d.width) {
-			value := values.At(0, d.width)
-			return appendRun(ids[:len(ids)-len(added)], d.id(maphash.Bytes(hashSeed, value), value, false), len(added))
+			return appendRun(ids[:len(ids)-len(added)], d.idOfBytes(values.span(0, d.width)), len(added))
 		}
 		for i := range added {
-			value := values.At(i, d.width)
-			added[i] = d.id(maphash.Bytes(hashSeed, value), value, false)
+			added[i] = d.idOfBytes(values.span(i, d.width))
 		}
 	}
 	return ids
+}
+
+// idOfBytes keys a short value by itself over its size, and any other by a hash with a bit that no size has.
+func (d *dictionary) idOfBytes(data []byte, size int) int32 {
+	const hashed = 8
+	if size < hashed {
+		return d.id(columns.Leading(data, size)|uint64(size), data[:size], true)
+	}
+	return d.id(maphash.Bytes(hashSeed, data[:size])|hashed, data[:size], false)
 }
 
 // id finds or adds a value. exact means that equal keys make equal values.

@@ -2,7 +2,6 @@ package chunk
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math"
 	"unicode/utf8"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/parkalake/parka/formats/parquet/internal/meta"
+	"github.com/parkalake/parka/internal/columns"
 )
 
 // Content says what a column's bytes mean, as far as their order depends on it.
@@ -92,13 +92,14 @@ func (b *bounds) addBytes(values *Values) {
 	if b.any {
 		least, greatest = b.min, b.max
 	}
-	low, high := prefix(least)^sign, prefix(greatest)^sign
+	low, high := columns.Leading(least, len(least))^sign, columns.Leading(greatest, len(greatest))^sign
 	for i := range values.Count {
-		value := values.At(i, b.column.Width)
-		key := prefix(value) ^ sign
+		data, size := values.span(i, b.column.Width)
+		key := columns.Leading(data, size) ^ sign
 		if key > low && key < high {
 			continue
 		}
+		value := data[:size]
 		if key > high || key == high && bytes.Compare(value, greatest) > 0 {
 			greatest, high = value, key
 		} else if key < low || key == low && bytes.Compare(value, least) < 0 {
@@ -109,17 +110,6 @@ func (b *bounds) addBytes(values *Values) {
 		least, greatest = least[:min(len(least), maxBound+1)], greatest[:min(len(greatest), maxBound+1)]
 	}
 	b.min, b.max = bytes.Clone(least), bytes.Clone(greatest)
-}
-
-// prefix returns the first eight bytes as a number that is ordered as they are.
-func prefix(value []byte) (key uint64) {
-	if len(value) >= 8 {
-		return binary.BigEndian.Uint64(value)
-	}
-	for _, b := range value {
-		key = key<<8 | uint64(b)
-	}
-	return key << (64 - 8*len(value))
 }
 
 // statistics leaves the bounds out if there is a NaN, which they could not express.

@@ -38,6 +38,14 @@ func (v *Values) At(i, width int) []byte {
 	return v.Data[i*width : (i+1)*width]
 }
 
+// span returns the data from one value on, and that value's size.
+func (v *Values) span(i, width int) (data []byte, size int) {
+	if width == 0 {
+		return v.Data[v.Offsets[i]:], int(v.Offsets[i+1] - v.Offsets[i])
+	}
+	return v.Data[i*width:], width
+}
+
 // cut copies the rest, which outlives memory that was lent for the head.
 func cut[T any](s []T, n int) (head, rest []T) { return s[:n], slices.Clone(s[n:]) }
 
