@@ -75,15 +75,30 @@ func javaOrder(c byte) int {
 
 // keySummary is what a footer says of the keys written so far.
 type keySummary struct {
-	filter    *bloom.Filter
+	filter *bloom.Filter
+	// foreseen means that the filter has all of the file's keys already.
+	foreseen  bool
 	low, high string
+}
+
+// ForeseeKeys says that the file will have all the keys of another, and more, which may be among
+// those. That spares hashing each key again, if the other's filter will do. It comes before any row.
+func (w *Writer) ForeseeKeys(from *Reader, more []string) {
+	footer := from.Footer()
+	filter := bloom.Extend(footer[bloomTypeFooter], footer[bloomFooter], from.Rows()+int64(len(more)))
+	if filter != nil && !w.table.VirtualKeys {
+		filter.Add(len(more), func(i int) string { return more[i] })
+		w.keys.filter, w.keys.foreseen = filter, true
+	}
 }
 
 func (s *keySummary) add(keys *array.String) {
 	if keys.Len() == 0 {
 		return
 	}
-	s.filter.Add(keys.Len(), keys.Value)
+	if !s.foreseen {
+		s.filter.Add(keys.Len(), keys.Value)
+	}
 	low, high := cmp.Or(s.low, keys.Value(0)), s.high
 	for row := range keys.Len() {
 		key := keys.Value(row)

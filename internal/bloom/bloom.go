@@ -42,6 +42,18 @@ func New(capacity int64) *Filter {
 	return &Filter{hashes: hashCount, bits: uint32(keys * bitsPerKey), capacity: keys, rows: [][]byte{make([]byte, keys*bitsPerKey/8)}}
 }
 
+// Extend returns the filter of a footer, to add to until it has the given number of keys.
+// It returns nil if that is of another make, or would then match more than one in 1,500 other keys.
+func Extend(typeCode, text string, keys int64) *Filter {
+	const leastBitsPerKey = 16
+	f, err := Decode(typeCode, text)
+	if err != nil || len(f.rows) != 1 || f.hashes != hashCount || int64(f.bits) < keys*leastBitsPerKey {
+		return nil
+	}
+	f.capacity, f.added = int(keys), int(keys)
+	return f
+}
+
 // Add adds the keys that key returns for 0 to count-1.
 func (f *Filter) Add(count int, key func(int) string) {
 	// Bits are set in bursts, apart from the hashing, so that their cache misses overlap.

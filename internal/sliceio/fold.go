@@ -50,6 +50,11 @@ func (f *Fold) Len() int { return len(f.entries) }
 // At returns the key at a position, with its standing version.
 func (f *Fold) At(i int) (string, merge.Version) { return f.keys.Keys()[i], f.entries[i].Version }
 
+// deletes reports whether any key's standing version is no row.
+func (f *Fold) deletes() bool {
+	return slices.ContainsFunc(f.entries, func(e entry) bool { return e.Kind != merge.Row })
+}
+
 func (t *Table) newFold(folded *schema.Schema, keys int) *Fold {
 	return &Fold{table: t, keys: keyset.New(keys), entries: make([]entry, 0, keys), blender: t.newBlender(folded)}
 }

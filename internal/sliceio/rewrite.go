@@ -48,6 +48,9 @@ func (t *Table) rewrite(ctx context.Context, w io.Writer, file filegroup.File, o
 	if err != nil {
 		return Written{}, err
 	}
+	if r.base != nil && r.fold != nil && j.imposed.InsertCount == 0 && !r.fold.deletes() {
+		out.ForeseeKeys(r.base, r.fold.keys.Keys())
+	}
 	var written Written
 	stamper := stamper{stored: t.Stored.Arrow(), partition: file.Partition, fileName: file.Name()}
 	for part := range r.parts() {

@@ -64,3 +64,35 @@ func TestARewriteCopiesUntouchedParts(t *testing.T) {
 		t.Errorf("copying a damaged page: %v", err)
 	}
 }
+
+func TestARewritesBloomFilterHasTheKeysOfItsRowsAndNoOthers(t *testing.T) {
+	ctx, s := t.Context(), &randomSlice{T: t}
+	s.table = must(NewTable(storage.NewMemory(), &config.Table{Version: 9, BaseFormat: "parquet", Ordering: []string{"ts"}}, testColumns))
+	slice, _ := s.writeBase(s.table, "10", filegroup.Slice{}, numbered(s.table, 100))
+	for i, step := range []struct {
+		changes Changes
+		held    int
+	}{
+		{Changes{Updates: numbered(s.table, 10).Inserts}, 100},
+		{Changes{Deletes: []Deletes{{Keys: columns.Strings([]string{"k99"})}}}, 99},
+		{Changes{Updates: []Rows{func(*columns.Arena) (arrow.RecordBatch, error) {
+			return must(numbered(s.table, 110).Inserts[0](nil)).NewSlice(95, 110), nil
+		}}}, 110},
+		{Changes{Updates: numbered(s.table, 2000).Inserts}, 2000},
+	} {
+		slice, _ = s.writeBase(s.table, fmt.Sprint(11+i), slice, step.changes)
+		base := must(basefile.Open(ctx, s.table.Store, *slice.Base))
+		check, others := must(base.KeyCheck()), 0
+		for n := range step.held + 1000 {
+			switch matches := check(fmt.Sprint("k", n)) == nil; {
+			case n < step.held && !matches, n == step.held && matches:
+				t.Fatalf("step %d: k%d matches: %v", i, n, matches)
+			case n > step.held && matches:
+				others++
+			}
+		}
+		if must(0, base.Close()); others > 5 {
+			t.Errorf("step %d: %d other keys match", i, others)
+		}
+	}
+}
