@@ -87,7 +87,7 @@ func (r *run) load(file *os.File, meaning [16]byte) error {
 	}
 	c := cursor{run: r}
 	defer c.close()
-	encoded, err := c.get(catalogKey)
+	encoded, err := c.get(catalogKey, false)
 	if err != nil {
 		return err
 	}
@@ -114,11 +114,17 @@ type cursor struct {
 	// key and value are those last read. The value lasts until the next.
 	key, value []byte
 	scratch    [8]byte
+	// last is the number of the last bucket.
+	last int
 }
 
-func (c *cursor) bucket(number int) ([]byte, error) { return c.get(bucketKey(c.scratch[:0], number)) }
+func (c *cursor) bucket(number int) ([]byte, error) {
+	near := c.key != nil && c.last < number && number <= c.last+2
+	c.last = number
+	return c.get(bucketKey(c.scratch[:0], number), near)
+}
 
-func (c *cursor) get(key []byte) (_ []byte, err error) {
+func (c *cursor) get(key []byte, near bool) (_ []byte, err error) {
 	if bytes.Equal(key, c.key) {
 		return c.value, nil
 	}
@@ -130,12 +136,22 @@ func (c *cursor) get(key []byte) (_ []byte, err error) {
 		}
 	}
 	c.key = append(c.key[:0], key...)
-	found := c.iter.SeekGE(c.key, 0)
+	found := seek(c.iter.SeekGE, c.key, near)
 	if found == nil || !bytes.Equal(found.K.UserKey, key) {
 		return nil, errors.Join(errDamaged, c.iter.Error())
 	}
 	c.value, _, err = found.Value(nil)
 	return c.value, err
+}
+
+// seek has Pebble step to a key that lies just ahead, where it would otherwise read an index
+// block for each. It is generic since Pebble does not export the type of its flags.
+func seek[Flags interface{ EnableTrySeekUsingNext() Flags }, Found any](seekGE func([]byte, Flags) Found, key []byte, near bool) Found {
+	var flags Flags
+	if near {
+		flags = flags.EnableTrySeekUsingNext()
+	}
+	return seekGE(key, flags)
 }
 
 func (c *cursor) close() {
