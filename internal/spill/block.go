@@ -13,7 +13,7 @@ import (
 
 // Block is a batch, or some bytes, in a File.
 type Block struct {
-	file         *File
+	in           *stripe
 	offset, size int64
 	// twin, unless 0, is a column that is stored once with the first, as a record key is with its column.
 	twin int
@@ -27,28 +27,28 @@ func (b Block) Read() (arrow.RecordBatch, error) { return b.Lend(nil) }
 
 // Lend is Read into an arena.
 func (b Block) Lend(arena *columns.Arena) (arrow.RecordBatch, error) {
-	stream, err := ipc.NewReader(io.NewSectionReader(b.file.file, b.offset, b.size), ipc.WithAllocator(lender{arena}))
+	stream, err := ipc.NewReader(io.NewSectionReader(b.in.file, b.offset, b.size), ipc.WithAllocator(lender{arena}))
 	if err != nil {
-		return nil, b.file.explain(err)
+		return nil, b.in.explain(err)
 	}
 	batch, err := stream.Read()
 	if err == nil && b.twin > 0 {
 		batch = withColumn(batch, b.twin, batch.Column(0))
 	}
-	return batch, b.file.explain(err)
+	return batch, b.in.explain(err)
 }
 
 // Bytes returns, in an arena, what AppendBytes was given.
 func (b Block) Bytes(arena *columns.Arena) ([]byte, error) {
 	content := arena.Bytes(int(b.size))
-	_, err := b.file.file.ReadAt(content, b.offset)
-	return content, b.file.explain(err)
+	_, err := b.in.file.ReadAt(content, b.offset)
+	return content, b.in.explain(err)
 }
 
 // Expect has the disk start on a block that is soon to be read. The zero Block is passed over.
 func (b Block) Expect() {
 	if b.size > 0 {
-		startReading(b.file.file, b.offset, b.size)
+		startReading(b.in.file, b.offset, b.size)
 	}
 }
 

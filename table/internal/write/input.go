@@ -120,8 +120,7 @@ func (in *Input) Empty() bool { return len(in.pieces) == 0 }
 // Release lets go of the caller's batches and of all that was prepared, and leaves the input empty.
 func (in *Input) Release() {
 	in.releaseBatches()
-	in.file.Close()
-	in.shares.Close()
+	spill.CloseAll(in.file, in.shares)
 	*in = Input{Evolution: in.Evolution, Memory: in.Memory}
 }
 
