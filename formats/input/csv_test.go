@@ -93,6 +93,12 @@ func TestCSVNulls(t *testing.T) {
 		want(t, `{"n":1,"s":null} {"n":null,"s":"a"} {"n":2,"s":"NA"} {"n":3,"s":null} {"n":4,"s":""} {"n":5,"s":"NULL"}`)
 	piped(t, nil, Options{}, "n,s\n1,NA\n").want(t, `{"n":1,"s":"NA"}`)
 	piped(t, existing, Options{}, "n,s\nNA,NA\n").want(t, `{"n":null,"s":null}`)
+	piped(t, existing, Options{}, "n,s\nNA,NA\n").wantWarning(t, `NA in the text column \"s\" is read as null`)
+	for _, plain := range []string{"n,s\n1,NA\n", "n,s\nNA,\"NA\"\n", "n,s\nNULL,NULL\n"} {
+		if r := piped(t, existing, Options{}, plain); r.log != "" {
+			t.Errorf("%q: got the warning %s", plain, r.log)
+		}
+	}
 	piped(t, existing, Options{}, "n,s\n1,NA\n2,3\n").want(t, `{"n":1,"s":"NA"} {"n":2,"s":"3"}`)
 	piped(t, nil, Options{Null: []string{"-"}}, "n,s\n-,NA\n1,2\n").want(t, `{"n":null,"s":"NA"} {"n":1,"s":"2"}`)
 	piped(t, existing, Options{Null: []string{}}, "n,s\nNA,a\n").wantRefusal(t, `row 1 (line 2), column "n"`)

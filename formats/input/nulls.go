@@ -1,6 +1,7 @@
 package input
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/parkalake/parka/internal/text"
@@ -64,17 +65,33 @@ type nullWords struct {
 // target says which columns those are, so that a small file is read like a large one.
 func (f *csvFormat) nullWords(p *plan) nullWords {
 	nulls := nullWords{given: f.source.options.Null}
+	var texts []int
 	for i, header := range f.file.columns.names {
 		column := f.file.columns.shapes[i]
 		kind := column.resolve().Kind
-		if output, wanted := p.outputs[header]; wanted {
+		output, wanted := p.outputs[header]
+		if wanted {
 			kind = p.schema.Fields[output].Type.Kind
 		}
 		if parsed(kind) {
 			nulls.usual |= column.words
+		} else if wanted {
+			texts = append(texts, i)
 		}
 	}
+	for _, i := range texts {
+		f.source.noteNulled(f.file.columns.names[i], f.file.columns.shapes[i].words&nulls.usual)
+	}
 	return nulls
+}
+
+// noteNulled warns of the words for null that are also common values, as NA is Namibia's code.
+func (s *Source) noteNulled(column string, nulled words) {
+	for _, word := range []string{"NA", "None"} {
+		if nulled&(wordOf(word, false)|wordOf(word, true)) != 0 {
+			s.warn(fmt.Sprintf("%s in the text column %q is read as null, as in the file's other columns; if it is a value, write nulls as empty cells", word, column))
+		}
+	}
 }
 
 func (n *nullWords) isNull(c cell, kind schema.Kind) bool {
