@@ -32,7 +32,7 @@ func (a *app) reportWrite(c table.Commit, bad *rejects, start time.Time, dryRun 
 		return nil
 	}
 	var counts []string
-	labels := []string{"inserted", "updated", "deleted", "of them too old", "dropped as duplicates", "rejected"}
+	labels := []string{"inserted", "updated", "deleted", "of them too old", "repeating a key", "rejected"}
 	for i, count := range []int64{c.Inserted, c.Updated, c.Deleted, c.Stale, c.Duplicates, bad.count} {
 		if count > 0 {
 			counts = append(counts, fmt.Sprint(count, " ", labels[i]))

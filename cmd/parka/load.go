@@ -23,6 +23,8 @@ type loadFlags struct {
 	noEvolve, dryRun bool
 }
 
+const noTableMade = "no table was made, because there is no row to write; parka create makes an empty one"
+
 type writeVerb func(*table.Table, context.Context, table.Batches) (table.Commit, error)
 
 func (a *app) loadCommand(verb writeVerb, flags *loadFlags, command *cobra.Command) *cobra.Command {
@@ -76,6 +78,9 @@ func (a *app) load(ctx context.Context, verb writeVerb, location string, paths [
 		if _, err = flags.rejects.feed(ctx, source, new(schema.Schema), drain); err != nil {
 			return err
 		}
+		if options.CreateOnWrite {
+			a.logger().Warn(noTableMade)
+		}
 		return a.reportWrite(table.Commit{}, &flags.rejects, start, flags.dryRun)
 	}
 	if err := files.agrees(columns); err != nil {
@@ -89,12 +94,18 @@ func (a *app) load(ctx context.Context, verb writeVerb, location string, paths [
 		return err
 	}
 	defer t.Close()
-	commit, err := flags.rejects.feed(ctx, source, columns, func(rows table.Batches) (table.Commit, error) { return verb(t, ctx, rows) })
+	lacked := lackingAll(stored.Schema)
+	commit, err := flags.rejects.feed(ctx, source, columns, func(rows table.Batches) (table.Commit, error) { return verb(t, ctx, lacked.watch(rows)) })
 	if err != nil {
 		return err
 	}
-	if commit.Instant != "" && options.CreateOnWrite && flags.table.schemaFile == "" {
+	switch {
+	case options.CreateOnWrite && commit.Instant == "" && !flags.dryRun:
+		a.logger().Warn(noTableMade)
+	case options.CreateOnWrite && commit.Instant != "" && flags.table.schemaFile == "":
 		a.noteInferred(context.WithoutCancel(ctx), t)
+	case commit.Instant != "" && !flags.input.NoteAbsent:
+		lacked.note(a, commit)
 	}
 	return a.reportWrite(commit, &flags.rejects, start, flags.dryRun)
 }
