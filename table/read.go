@@ -45,7 +45,7 @@ type Query struct {
 	Reuse bool
 }
 
-// Earliest, "earliest", is the [Query].Since that takes in a table's first commit.
+// Earliest is "earliest", the [Query].Since that takes in a table's first commit.
 const Earliest = scan.Earliest
 
 // ChangeColumn, "_change", is the column that [Table.Changes] adds. It holds

@@ -9,7 +9,7 @@ import (
 	"github.com/parkalake/parka/vector"
 )
 
-// DistanceColumn, "_distance", is the column that [Table.Search] adds after the others.
+// DistanceColumn is "_distance", the column that [Table.Search] adds after the others.
 const DistanceColumn = scan.DistanceColumn
 
 // Search asks [Table.Search] for the rows that are nearest to a vector.

@@ -10,19 +10,19 @@ import (
 
 func TestWideningWarnsOfLikelySlips(t *testing.T) {
 	stored := table(column("id", long), column("amount", double), column("note", str), column("place", schema.StructOf(column("city", str))))
-	const mistyped = `column \"ammount\" is new to the table, and the input lacks \"amount\", which `
+	const mistyped = `column \"amouunt\" is new to the table, and the input lacks \"amount\", which `
 	for _, c := range []struct {
 		options Options
 		// files are parted by |, and want is "" for no warning.
 		files, want string
 	}{
-		{Options{}, "id,ammount\n1,5", mistyped + "becomes null"},
-		{Options{}, "id,amount\n1,5|id,ammount\n2,6", mistyped + "becomes null"},
-		{Options{NoteAbsent: true}, `{"id":1,"ammount":5}`, mistyped + "keeps its stored values"},
+		{Options{}, "id,amouunt\n1,5", mistyped + "becomes null"},
+		{Options{}, "id,amount\n1,5|id,amouunt\n2,6", mistyped + "becomes null"},
+		{Options{NoteAbsent: true}, `{"id":1,"amouunt":5}`, mistyped + "keeps its stored values"},
 		{Options{NoteAbsent: true}, `{"id":1,"place":{"cty":"Oslo"}}`, `\"place.cty\" is new to the table, and the input lacks \"place.city\", which becomes null`},
 		{Options{}, "id,amount,amounts\n1,5,6", ""},
 		{Options{}, "id,tip\n1,5", ""},
-		{Options{Drop: []string{"ammount"}}, "id,ammount\n1,5", ""},
+		{Options{Drop: []string{"amouunt"}}, "id,amouunt\n1,5", ""},
 
 		{Options{DateOrder: "dmy"}, "id,note\n1,03/04/2026", `\"note\" is text in the table, and --date-order cannot change`},
 		{Options{DateOrder: "dmy"}, `{"id":1,"note":"03/04/2026"}`, "--date-order cannot change"},
