@@ -161,6 +161,15 @@ func (w *world) await(name string, want ...string) {
 	w.eventually(func() error { return w.has(name, want...) })
 }
 
+func (w *world) awaitMembers(count int) {
+	w.Helper()
+	ctx, cancel := context.WithTimeout(w.Context(), time.Minute)
+	defer cancel()
+	if group, err := w.cluster.WaitGroupStable(ctx, "g", count); err != nil {
+		w.Fatalf("the group is %+v, want %d members: %v", group, count, err)
+	}
+}
+
 // noLag checks the group's offsets as a dashboard would.
 func (w *world) noLag() error {
 	request := kmsg.NewPtrOffsetFetchRequest()

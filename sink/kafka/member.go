@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -37,16 +38,21 @@ func (r *reader) join() error {
 		case <-r.closing:
 		}
 	}
-	giveUp := func(context.Context, *kgo.Client, map[string][]int32) { tell(nil, false) }
+	b := &balancer{feed: r.feed}
 	member, err := r.newClient(
-		kgo.ConsumerGroup(r.options.Group), kgo.Balancers(balancer{r.feed}), kgo.DisableAutoCommit(),
+		kgo.ConsumerGroup(r.options.Group), kgo.Balancers(b), kgo.DisableAutoCommit(),
 		kgo.OnPartitionsAssigned(func(_ context.Context, _ *kgo.Client, topics map[string][]int32) {
 			if len(topics) == 0 {
 				r.options.Logger.Info("the other members of group " + r.options.Group + " have all the tables; waiting")
 			}
+			b.held.Store(new(maps.Clone(topics)))
 			tell(topics, true)
 		}),
-		kgo.OnPartitionsRevoked(giveUp), kgo.OnPartitionsLost(giveUp),
+		kgo.OnPartitionsRevoked(func(context.Context, *kgo.Client, map[string][]int32) { tell(nil, false) }),
+		kgo.OnPartitionsLost(func(context.Context, *kgo.Client, map[string][]int32) {
+			b.held.Store(nil)
+			tell(nil, false)
+		}),
 	)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -101,37 +107,42 @@ func leave(member *kgo.Client) {
 }
 
 // balancer gives a member every partition of every topic of a table, or none.
-type balancer struct{ feed *sink.Feed }
+type balancer struct {
+	feed *sink.Feed
+	// held is the last assignment, which the client forgets as a rebalance starts. Without it, tables would move for nothing.
+	held atomic.Pointer[map[string][]int32]
+}
 
-func (balancer) ProtocolName() string { return "parka-tables" }
+func (*balancer) ProtocolName() string { return "parka-tables" }
 
-func (balancer) IsCooperative() bool { return false }
+func (*balancer) IsCooperative() bool { return false }
 
-func (balancer) JoinGroupMetadata(wanted []string, held map[string][]int32, _ int32) []byte {
+func (b *balancer) JoinGroupMetadata(wanted []string, _ map[string][]int32, _ int32) []byte {
 	metadata := kmsg.NewConsumerMemberMetadata()
 	metadata.Version, metadata.Topics = 1, wanted
+	held := *cmp.Or(b.held.Load(), new(map[string][]int32))
 	for _, name := range slices.Sorted(maps.Keys(held)) {
 		metadata.OwnedPartitions = append(metadata.OwnedPartitions, kmsg.ConsumerMemberMetadataOwnedPartition{Topic: name, Partitions: held[name]})
 	}
 	return metadata.AppendTo(nil)
 }
 
-func (balancer) ParseSyncAssignment(assignment []byte) (map[string][]int32, error) {
+func (*balancer) ParseSyncAssignment(assignment []byte) (map[string][]int32, error) {
 	return kgo.ParseConsumerSyncAssignment(assignment)
 }
 
-func (b balancer) MemberBalancer(members []kmsg.JoinGroupResponseMember) (kgo.GroupMemberBalancer, map[string]struct{}, error) {
+func (b *balancer) MemberBalancer(members []kmsg.JoinGroupResponseMember) (kgo.GroupMemberBalancer, map[string]struct{}, error) {
 	consumers, err := kgo.NewConsumerBalancer(b, members)
 	return consumers, consumers.MemberTopics(), err
 }
 
 // tableOf takes a topic that only other members want for a table of its own.
-func (b balancer) tableOf(topic string) string {
+func (b *balancer) tableOf(topic string) string {
 	table, _ := b.feed.Table(topic) // whoever wants the topic reports its fault
 	return cmp.Or(table, topic)
 }
 
-func (b balancer) Balance(consumers *kgo.ConsumerBalancer, partitions map[string]int32) kgo.IntoSyncAssignment {
+func (b *balancer) Balance(consumers *kgo.ConsumerBalancer, partitions map[string]int32) kgo.IntoSyncAssignment {
 	members := map[string]group.Member{}
 	consumers.EachMember(func(member *kmsg.JoinGroupResponseMember, metadata *kmsg.ConsumerMemberMetadata) {
 		var m group.Member

@@ -36,8 +36,7 @@ func TestMembersShareWholeTablesAndTakeOver(t *testing.T) {
 	first := w.start()
 	finish(round("x"))
 	second := w.start()
-	_, err := w.cluster.WaitGroupStable(t.Context(), "g", 2)
-	w.must(err)
+	w.awaitMembers(2)
 	finish(round("y"))
 	w.eventually(func() error {
 		if got := []int64{first.records.Load() - 8, second.records.Load()}; slices.Min(got) != 2 || slices.Max(got) != 6 {
@@ -61,11 +60,29 @@ func TestARebalanceCommitsFirstAndASpareMemberWaits(t *testing.T) {
 	w.await("t", row(1, "a"), row(3, "b"))
 	second := w.startUntilIdle()
 	w.await("t", row(1, "a"), row(3, "b"), row(5, "c"))
-	_, err := w.cluster.WaitGroupStable(t.Context(), "g", 2)
-	w.must(errors.Join(err, w.noLag(), first.stop()))
+	w.awaitMembers(2)
+	w.must(errors.Join(w.noLag(), first.stop()))
 	w.must(second.wait())
 	if first.records.Load() != 3 || second.records.Load() != 0 {
 		t.Fatal(first.records.Load(), second.records.Load())
+	}
+}
+
+// Members are named at random, so a table that went by name would stay through six rebalances once in seven runs.
+func TestATableStaysWithItsMemberAsOthersJoin(t *testing.T) {
+	w := newWorld(t)
+	w.source.Share, w.source.Client = true, []kgo.Opt{kgo.HeartbeatInterval(100 * time.Millisecond)}
+	first := w.start()
+	for members := 1; members <= 7; members++ {
+		if members > 1 {
+			w.start()
+		}
+		w.awaitMembers(members)
+		w.send(change("t", 1, fmt.Sprint(members)))
+		w.await("t", row(1, fmt.Sprint(members)))
+	}
+	if err := first.stop(); err != nil || first.records.Load() != 7 {
+		t.Fatalf("the first member took %d records of 7; error %v", first.records.Load(), err)
 	}
 }
 
@@ -98,8 +115,7 @@ func TestWithoutAGroupOneOfTwoIsFenced(t *testing.T) {
 func TestAGroupOfOtherConsumersIsRefused(t *testing.T) {
 	w := newWorld(t)
 	w.client(kgo.ConsumerGroup("g"), kgo.ConsumeTopics("t"))
-	_, err := w.cluster.WaitGroupStable(t.Context(), "g", 1)
-	w.must(err)
+	w.awaitMembers(1)
 	w.source.Share = true
 	if _, err := w.catchUp(); !errors.Is(err, kerr.InconsistentGroupProtocol) {
 		t.Fatal(err)
