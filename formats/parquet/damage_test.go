@@ -112,6 +112,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Add(write(f, embeddingSchema, WriterOptions{VectorsAsLists: true}, embeddings(1)))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		_, _ = OpenWithout(bytes.NewReader(data), int64(len(data)), "hoodie.vector.columns")
 		// A few bytes can rightly stand for billions of rows.
 		if file, err := Open(bytes.NewReader(data), int64(len(data))); err == nil && file.Rows() < 1<<20 {
 			_ = readDamaged(t, data)

@@ -1,24 +1,12 @@
 package parquet
 
 import (
-	"encoding/binary"
 	"io"
-	"math"
 
-	"github.com/parkalake/parka/formats/parquet/internal/chunk"
 	"github.com/parkalake/parka/formats/parquet/internal/meta"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/text"
 	"github.com/parkalake/parka/schema"
-)
-
-const (
-	magic          = "PAR1"
-	encryptedMagic = "PARE"
-	// trailerSize counts the footer's length and the magic that end a file.
-	trailerSize = 8
-	// tailSize is what Open reads in the hope of getting the whole footer at once.
-	tailSize = 16 << 10
 )
 
 var errEncrypted = errs.New(errs.ErrUnsupported, "encrypted Parquet is not supported")
@@ -38,11 +26,27 @@ type File struct {
 // Open reads the footer of a file of the given size. The File uses r for as long
 // as it is read, and never closes it.
 func Open(r io.ReaderAt, size int64) (*File, error) {
-	footer, err := readFooter(r, size)
+	footer, err := readFooter(r, size, new([]byte))
 	if err != nil {
 		return nil, err
 	}
-	f := &File{r: r, size: size, columns: map[string]*node{}}
+	return parseFooter(r, size, footer)
+}
+
+// OpenWithout is [Open], but [File.Footer] has an empty value for one key. That
+// spares the memory of a large one, such as Hudi's bloom filter.
+func OpenWithout(r io.ReaderAt, size int64, key string) (*File, error) {
+	buffer := footerBuffers.Get().(*[]byte)
+	defer footerBuffers.Put(buffer)
+	footer, err := readFooter(r, size, buffer)
+	if err != nil {
+		return nil, err
+	}
+	return parseFooter(r, size, meta.CopyWithout(footer, key))
+}
+
+func parseFooter(r io.ReaderAt, size int64, footer []byte) (f *File, err error) {
+	f = &File{r: r, size: size, columns: map[string]*node{}}
 	if _, err := meta.Decode(footer, &f.meta); err != nil {
 		return nil, corrupt("Parquet footer: %v", err)
 	}
@@ -61,37 +65,6 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 	}
 	f.vectors = text.ParseVectorColumns(f.Footer()[text.VectorColumnsKey])
 	return f, nil
-}
-
-func readFooter(r io.ReaderAt, size int64) ([]byte, error) {
-	if size < int64(len(magic)+trailerSize) {
-		return nil, corrupt("%d bytes are too few for a Parquet file", size)
-	}
-	tail := make([]byte, min(size, tailSize))
-	if err := chunk.ReadFull(r, tail, size-int64(len(tail))); err != nil {
-		return nil, err
-	}
-	tail, trailer := tail[:len(tail)-trailerSize], tail[len(tail)-trailerSize:]
-	length := int64(binary.LittleEndian.Uint32(trailer))
-	switch {
-	case string(trailer[4:]) == encryptedMagic:
-		return nil, errEncrypted
-	case string(trailer[4:]) != magic:
-		return nil, corrupt("the file does not end in %s: it is not Parquet, or it was cut short", magic)
-	case length > min(size-trailerSize-int64(len(magic)), math.MaxInt32):
-		return nil, corrupt("a Parquet footer of %d bytes cannot fit in a file of %d", length, size)
-	}
-	withSeal := min(length+int64(sealSize), size-trailerSize)
-	if withSeal <= int64(len(tail)) {
-		return unseal(tail[len(tail)-int(withSeal):], int(length))
-	}
-	sealed := make([]byte, withSeal)
-	missing := len(sealed) - len(tail)
-	copy(sealed[missing:], tail)
-	if err := chunk.ReadFull(r, sealed[:missing], size-trailerSize-withSeal); err != nil {
-		return nil, err
-	}
-	return unseal(sealed, int(length))
 }
 
 // checkGroups holds the row groups against the schema, and counts their rows.

@@ -21,6 +21,8 @@ func TestEveryByteOfAFooterIsGuarded(t *testing.T) {
 		damaged[at] ^= 1
 		_, err := Open(bytes.NewReader(damaged), int64(len(damaged)))
 		wantError(t, err, errs.ErrCorrupt, "checksum")
+		_, err = OpenWithout(bytes.NewReader(damaged), int64(len(damaged)), "any")
+		wantError(t, err, errs.ErrCorrupt, "checksum")
 	}
 }
 

@@ -24,7 +24,8 @@ import (
 type batches = iter.Seq2[arrow.RecordBatch, error]
 
 type format interface {
-	open(r io.ReaderAt, size int64) (decoder, error)
+	// open may leave the bloom filter out of the footer unless it is wanted.
+	open(r io.ReaderAt, size int64, wantFilter bool) (decoder, error)
 	create(w io.Writer, table *config.Table, stored *schema.Schema) (encoder, error)
 	check(columns *schema.Schema) error
 }
@@ -78,8 +79,18 @@ func Open(ctx context.Context, store storage.Storage, file filegroup.File) (*Rea
 	return OpenPath(ctx, store, file.Path(), file.Format)
 }
 
+// OpenForRows is Open for a caller that will not test keys against the footer.
+// The bloom filter is most of a footer, and most of the memory that reading one row takes.
+func OpenForRows(ctx context.Context, store storage.Storage, file filegroup.File) (*Reader, error) {
+	return open(ctx, store, file.Path(), file.Format, false)
+}
+
 // OpenPath is Open for a file of any name, in the format that extension names.
 func OpenPath(ctx context.Context, store storage.Storage, path, extension string) (*Reader, error) {
+	return open(ctx, store, path, extension, true)
+}
+
+func open(ctx context.Context, store storage.Storage, path, extension string, wantFilter bool) (*Reader, error) {
 	r := &Reader{location: store.Location(path)}
 	format, err := formatOf(extension)
 	if err != nil {
@@ -89,7 +100,7 @@ func OpenPath(ctx context.Context, store storage.Storage, path, extension string
 	if err != nil {
 		return nil, err
 	}
-	if r.decoder, err = format.open(source, source.Size()); err != nil {
+	if r.decoder, err = format.open(source, source.Size(), wantFilter); err != nil {
 		_ = source.Close()
 		return nil, r.Fail(err)
 	}

@@ -26,7 +26,7 @@ func TestTheFooterRulesOutOnlyAbsentKeys(t *testing.T) {
 		}
 		r := new(Reader)
 		if err == nil {
-			r.decoder, err = format.open(bytes.NewReader(file.Bytes()), int64(file.Len()))
+			r.decoder, err = format.open(bytes.NewReader(file.Bytes()), int64(file.Len()), true)
 		}
 		if err != nil {
 			t.Fatal(err)

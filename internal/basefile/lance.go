@@ -17,7 +17,7 @@ type lanceFormat struct{}
 
 func (lanceFormat) check(columns *schema.Schema) error { return lance.Check(columns) }
 
-func (lanceFormat) open(r io.ReaderAt, size int64) (decoder, error) {
+func (lanceFormat) open(r io.ReaderAt, size int64, _ bool) (decoder, error) {
 	file, err := lance.Open(r, size)
 	if err != nil {
 		return nil, err

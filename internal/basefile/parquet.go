@@ -14,7 +14,11 @@ type parquetFormat struct{}
 
 func (parquetFormat) check(*schema.Schema) error { return nil }
 
-func (parquetFormat) open(r io.ReaderAt, size int64) (decoder, error) {
+func (parquetFormat) open(r io.ReaderAt, size int64, wantFilter bool) (decoder, error) {
+	if !wantFilter {
+		file, err := parquet.OpenWithout(r, size, bloomFooter)
+		return parquetDecoder{file}, err
+	}
 	file, err := parquet.Open(r, size)
 	return parquetDecoder{file}, err
 }

@@ -113,10 +113,14 @@ func (r *reader) openBase(ctx context.Context) (err error) {
 	if r.slice.Base == nil {
 		return nil
 	}
+	if _, known := r.query.BaseRows[r.slice.ID]; known {
+		r.base, err = basefile.OpenForRows(ctx, r.table.Store, *r.slice.Base)
+		return err
+	}
 	if r.base, err = basefile.Open(ctx, r.table.Store, *r.slice.Base); err != nil || r.query.Keys == nil {
 		return err
 	}
-	if _, known := r.query.BaseRows[r.slice.ID]; !known && !r.base.MayHold(r.query.Keys.Keys()) {
+	if !r.base.MayHold(r.query.Keys.Keys()) {
 		r.close()
 		r.base = nil
 	}

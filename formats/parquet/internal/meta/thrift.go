@@ -1,9 +1,13 @@
 package meta
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
 	"runtime"
+	"slices"
+	"unsafe"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 
@@ -22,6 +26,30 @@ func Decode(data []byte, record any) (size int, err error) {
 	r := &boundedReader{reader: protocol.NewReaderFromBytes(data).(reader), size: len(data)}
 	err = thrift.NewDecoder(r).Decode(record)
 	return r.BytesRead(), err
+}
+
+// CopyWithout copies an encoded File, in which it empties the value of one key.
+// A footer that it cannot make out is copied whole.
+func CopyWithout(footer []byte, key string) []byte {
+	var file struct {
+		Pairs []Pair `thrift:"5,optional"`
+	}
+	_, err := Decode(footer, &file)
+	at := slices.IndexFunc(file.Pairs, func(pair Pair) bool { return pair.Key == key && pair.Value.V != "" })
+	if err != nil || at < 0 {
+		return slices.Clone(footer)
+	}
+	// The value shares memory with the footer, so its address says where it is.
+	value := file.Pairs[at].Value.V
+	start := uintptr(unsafe.Pointer(unsafe.StringData(value))) - uintptr(unsafe.Pointer(&footer[0]))
+	if start > uintptr(len(footer)-len(value)) {
+		return slices.Clone(footer)
+	}
+	before, found := bytes.CutSuffix(footer[:start], binary.AppendUvarint(nil, uint64(len(value))))
+	if !found {
+		return slices.Clone(footer)
+	}
+	return slices.Concat(before, []byte{0}, footer[int(start)+len(value):])
 }
 
 // reader reads from a slice. Without Discard, the decoder would lose its place in skipping a string.
