@@ -135,7 +135,9 @@ func newHistory(t *testing.T, seed uint64, format BaseFormat, under *conditions)
 	h.payload = testrows.Schema(rng, limits)
 	h.Schema.Fields = append(h.Schema.Fields, h.payload.Fields...)
 	t.Logf("%s, %s index, %v: %s", h.Type, h.Index, h.Settings, h.Schema)
-	options := under.over(storage.NewMemory(), Options{Definition: h.Definition, Threads: 1 + rng.IntN(3), clock: newClock()})
+	// Upkeep would drop the ordered deletes of the groups that it chose, which the model does not know.
+	keepsDeletes := h.Type == MergeOnRead && len(h.Ordering) > 0
+	options := under.over(storage.NewMemory(), Options{Definition: h.Definition, Threads: 1 + rng.IntN(3), NoMaintain: keepsDeletes, clock: newClock()})
 	h.table = must(Create(t.Context(), "history", options))
 	return h
 }
