@@ -74,7 +74,12 @@ func (c *fakeClock) Now() time.Time {
 	return c.now
 }
 
+// Sleep takes a little real time over a long wait, or a write would use up
+// the lock's timeout before upkeep in the background could release it.
 func (c *fakeClock) Sleep(ctx context.Context, d time.Duration) error {
+	if d >= 10*time.Millisecond {
+		time.Sleep(min(d/100, 2*time.Millisecond))
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.now = c.now.Add(d)

@@ -159,7 +159,7 @@ func TestThePastIsAsAPlainModelRemembersIt(t *testing.T) {
 				Settings: map[string]string{"hoodie.table.version": []string{"9", "6"}[seed%2]},
 			}
 			p := &past{site: newSite(t, definition), rng: rand.New(rand.NewPCG(seed, 5)), global: definition.Index == GlobalIndex}
-			p.table, p.states = p.open(), []pastState{{Earliest, map[string]writtenItem{}}}
+			p.table, p.states = p.openUnmaintained(), []pastState{{Earliest, map[string]writtenItem{}}}
 			for range 12 {
 				p.step()
 			}
