@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"github.com/parkalake/parka/formats/parquet/internal/meta"
+	"github.com/parkalake/parka/internal/columns"
 	"github.com/parkalake/parka/internal/errs"
 	"github.com/parkalake/parka/internal/text"
 	"github.com/parkalake/parka/schema"
@@ -26,7 +27,7 @@ type File struct {
 // Open reads the footer of a file of the given size. The File uses r for as long
 // as it is read, and never closes it.
 func Open(r io.ReaderAt, size int64) (*File, error) {
-	footer, err := readFooter(r, size, new([]byte))
+	footer, err := readFooter(r, size, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -36,9 +37,9 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 // OpenWithout is [Open], but [File.Footer] has an empty value for one key. That
 // spares the memory of a large one, such as Hudi's bloom filter.
 func OpenWithout(r io.ReaderAt, size int64, key string) (*File, error) {
-	buffer := footerBuffers.Get().(*[]byte)
-	defer footerBuffers.Put(buffer)
-	footer, err := readFooter(r, size, buffer)
+	var arena columns.Arena
+	defer arena.Release()
+	footer, err := readFooter(r, size, &arena)
 	if err != nil {
 		return nil, err
 	}

@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 	"io"
 	"math"
-	"sync"
 
 	"github.com/parkalake/parka/formats/parquet/internal/chunk"
+	"github.com/parkalake/parka/internal/columns"
 )
 
 const (
@@ -18,10 +18,8 @@ const (
 	tailSize = 16 << 10
 )
 
-var footerBuffers = sync.Pool{New: func() any { return new([]byte) }}
-
-// readFooter reads a long footer into buffer, which it replaces if that is too small.
-func readFooter(r io.ReaderAt, size int64, buffer *[]byte) ([]byte, error) {
+// readFooter reads a long footer into memory of the arena, which may be nil.
+func readFooter(r io.ReaderAt, size int64, arena *columns.Arena) ([]byte, error) {
 	if size < int64(len(magic)+trailerSize) {
 		return nil, corrupt("%d bytes are too few for a Parquet file", size)
 	}
@@ -43,10 +41,7 @@ func readFooter(r io.ReaderAt, size int64, buffer *[]byte) ([]byte, error) {
 	if withSeal <= int64(len(tail)) {
 		return unseal(tail[len(tail)-int(withSeal):], int(length))
 	}
-	if int64(len(*buffer)) < withSeal {
-		*buffer = make([]byte, withSeal)
-	}
-	sealed := (*buffer)[:withSeal]
+	sealed := arena.Bytes(int(withSeal))
 	missing := len(sealed) - len(tail)
 	copy(sealed[missing:], tail)
 	if err := chunk.ReadFull(r, sealed[:missing], size-trailerSize-withSeal); err != nil {

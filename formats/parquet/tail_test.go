@@ -10,7 +10,7 @@ import (
 
 func TestOpenWithoutEmptiesOneValueAndKeepsNoSharedMemory(t *testing.T) {
 	var checks []func()
-	// The lengths take one, two and three bytes, and each long footer fits the buffer of the one before.
+	// The lengths take one, two and three bytes. The two longest footers are read into lent memory, which tests spoil on its release.
 	for i, length := range []int{5 * tailSize, 3 * tailSize, 200, 1, 0} {
 		value := strings.Repeat(string(rune('a'+i)), length)
 		var out bytes.Buffer
